@@ -1,0 +1,47 @@
+"""The exceptions that lanewise raises."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from lanewise.diagnostics.locations import Location
+from lanewise.diagnostics.messages import Diagnostic
+
+
+class Error(Exception):
+    """The base of every error that lanewise raises."""
+
+
+class CompileError(Error):
+    """The input was refused; `diagnostics` says where and why."""
+
+    def __init__(self, diagnostics: Sequence[Diagnostic]) -> None:
+        super().__init__(diagnostics)
+        self.diagnostics = list(diagnostics)
+
+    @classmethod
+    def at(cls, loc: Location | None, message: str) -> CompileError:
+        return cls([Diagnostic("error", message, loc)])
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.diagnostics))
+
+
+class LaunchError(Error):
+    """A launch has bad sizes or arguments. Nothing ran."""
+
+
+class KernelError(Error):
+    """A kernel faulted while it ran."""
+
+    def __init__(
+        self,
+        message: str,
+        kernel: str = "",
+        line: int = 0,
+        work_item: tuple[int, ...] = (),
+    ) -> None:
+        super().__init__(message)
+        self.kernel = kernel
+        self.line = line
+        self.work_item = work_item

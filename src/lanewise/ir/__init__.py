@@ -1,0 +1,1 @@
+"""The one IR that every reader produces and every writer consumes."""

@@ -1,0 +1,27 @@
+"""Each target's numbers for the named address spaces. No other package knows a number."""
+
+from __future__ import annotations
+
+from lanewise.ir.types import CONSTANT, GENERIC, GLOBAL, LOCAL, PRIVATE, Space
+
+
+class SpaceMap:
+    """A number without a name becomes a space of its own, so that it is never lost."""
+
+    def __init__(self, numbers: dict[Space, int]) -> None:
+        self._numbers = numbers
+        self._spaces = {number: space for space, number in numbers.items()}
+
+    def number(self, space: Space) -> int:
+        if space in self._numbers:
+            return self._numbers[space]
+        return int(space.removeprefix("addrspace "))
+
+    def space(self, number: int) -> Space:
+        return self._spaces.get(number) or Space(f"addrspace {number}")
+
+
+SPIR = SpaceMap({PRIVATE: 0, GLOBAL: 1, CONSTANT: 2, LOCAL: 3, GENERIC: 4})
+AMDGPU = SpaceMap({GENERIC: 0, GLOBAL: 1, LOCAL: 3, CONSTANT: 4, PRIVATE: 5})
+NVPTX = SpaceMap({GENERIC: 0, GLOBAL: 1, LOCAL: 3, CONSTANT: 4, PRIVATE: 5})
+FLAT = SpaceMap({GLOBAL: 0, CONSTANT: 0, LOCAL: 0, PRIVATE: 0, GENERIC: 0})
