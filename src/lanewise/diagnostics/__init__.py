@@ -3,6 +3,7 @@
 from lanewise.diagnostics.errors import CompileError, Error, KernelError, LaunchError
 from lanewise.diagnostics.locations import Location, Source
 from lanewise.diagnostics.messages import Diagnostic
+from lanewise.diagnostics.report import Report
 
 __all__ = [
     "CompileError",
@@ -11,5 +12,6 @@ __all__ = [
     "KernelError",
     "LaunchError",
     "Location",
+    "Report",
     "Source",
 ]

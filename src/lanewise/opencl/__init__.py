@@ -1,0 +1,1 @@
+"""OpenCL C: preprocessor, parser and translation to the IR."""
