@@ -201,12 +201,14 @@ def _c11_atomics() -> Iterator[Row]:
     pointer = "global|local|generic volatile atomic_T*"
     integers = "int uint long ulong"
     numbers = f"{integers} float double"
-    exchange = f"bool({pointer}, {WRITABLE} T*, T"
+    named = "bool(global|local volatile atomic_T*, private|global|local T*, T"
+    generic = "bool(generic volatile atomic_T*, generic T*, T"
     shapes = (
         ("load", f"T({pointer}", numbers, ""),
         ("store", f"void({pointer}, T", numbers, ""),
         ("exchange", f"T({pointer}, T", numbers, ""),
-        ("compare_exchange_strong compare_exchange_weak", exchange, numbers, ""),
+        ("compare_exchange_strong compare_exchange_weak", named, numbers, ""),
+        ("compare_exchange_strong compare_exchange_weak", generic, numbers, ""),
         (_affixed("fetch_", "add sub min max and or xor"), f"T({pointer}, T", integers, ""),
         ("fetch_add fetch_sub", f"size_t({pointer}, ptrdiff_t", "size_t", ""),
         ("fetch_add fetch_sub", f"T({pointer}, T", "float double", "cl_ext_float_atomics"),
@@ -215,7 +217,7 @@ def _c11_atomics() -> Iterator[Row]:
         ("flag_clear", f"void({pointer}", "int", ""),
     )
     for stems, start, scalars, requires in shapes:
-        orders = ", memory_order" * (2 if start is exchange else 1)
+        orders = ", memory_order" * (2 if "compare" in stems else 1)
         tails = ("", ""), ("_explicit", orders), ("_explicit", f"{orders}, memory_scope")
         for suffix, tail in tails:
             names = _affixed("atomic_", stems, suffix)
