@@ -5,6 +5,8 @@ from __future__ import annotations
 from bisect import bisect_right
 from itertools import accumulate
 
+INCLUDE_NOTES = 10
+
 
 class Source:
     """A named text, and the place that included it."""
@@ -29,6 +31,15 @@ class Source:
         end = self.text.find("\n", offset)
         return self.text[self.text.rfind("\n", 0, offset) + 1 : end if end >= 0 else None]
 
+    def includers(self) -> list[Location]:
+        """The `#include` lines that led here, the nearest first."""
+        places = []
+        place = self.included_from
+        while place is not None:
+            places.append(place)
+            place = place.source.included_from
+        return places
+
 
 class Location:
     __slots__ = ("offset", "source")
@@ -42,12 +53,8 @@ class Location:
 
     def notes(self) -> list[tuple[str, Location]]:
         """How the text got here, for messages. Tokens add the macros that they came from."""
-        notes = []
-        parent = self.source.included_from
-        while parent is not None:
-            notes.append(("in the file included here", parent))
-            parent = parent.source.included_from
-        return notes
+        includers = self.source.includers()[:INCLUDE_NOTES]
+        return [("in the file included here", place) for place in includers]
 
     def __str__(self) -> str:
         return "{}:{}:{}".format(*self.position())

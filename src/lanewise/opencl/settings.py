@@ -8,7 +8,7 @@ from typing import NamedTuple
 VERSIONS = 100, 110, 120, 200, 300
 
 _EXTENSIONS = """
-    cl_khr_byte_addressable_store cl_khr_fp16 cl_khr_fp64 cl_khr_3d_image_writes
+    cl_khr_byte_addressable_store cl_khr_fp16 cl_khr_fp64 cl_khr_3d_image_writes cl_khr_depth_images
     cl_khr_global_int32_base_atomics cl_khr_global_int32_extended_atomics
     cl_khr_local_int32_base_atomics cl_khr_local_int32_extended_atomics
     cl_khr_int64_base_atomics cl_khr_int64_extended_atomics cl_clang_storage_class_specifiers
@@ -31,6 +31,7 @@ class Settings(NamedTuple):
     defines: tuple[tuple[str, str | None], ...] = ()  # in order; None undefines the name
     include_paths: tuple[str, ...] = ()
     forced_includes: tuple[str, ...] = ()
+    snapshot: tuple[tuple[str, bytes | None], ...] = ()  # files to use in place of the disk's
     extensions: tuple[str, ...] = ()  # the words of -cl-ext, such as "-all" and "+cl_khr_fp64"
     warnings: tuple[str, ...] = ()  # -w and the -W flags as they were given
     check_all: bool = False  # also check the functions that nothing uses
