@@ -80,17 +80,22 @@ FITS = [
         "(atanh(r) - r - (1.0 / 3) r^3) / r^3, where x = r^2 and the third is rounded",
         lambda x: (mp.atanh(mp.sqrt(x)) / mp.sqrt(x) - 1) / x - 1.0 / 3,
         lambda x: x,
-        {"double": (0, 0.02944, 8)},
+        {"double": (0, 0.02944, 7)},
     ),
-    Fit("rcbrt", "1 / cbrt(1 + x)", lambda x: 1 / mp.cbrt(1 + x), lambda x: mp.cbrt(1 + x),
-        both(-0.293, 0.4143, 5, 11)),
+    Fit(
+        "rcbrt",
+        "1 / cbrt(1 + x)",
+        lambda x: 1 / mp.cbrt(1 + x),
+        lambda x: mp.cbrt(1 + x),
+        both(-0.293, 0.4143, 5, 11),
+    ),
     odd_series("sin", mp.sin, both(0, 0.64, 3, 6)),
     Fit(
         "cos",
         "(cos(r) - 1) / x, where x = r^2",
         lambda x: (mp.cos(mp.sqrt(x)) - 1) / x,
         lambda x: x / mp.cos(mp.sqrt(x)),
-        both(0, 0.64, 4, 7),
+        both(0, 0.64, 3, 6),
     ),
     odd_series("asin", mp.asin, both(0, 0.25, 5, 12)),
     odd_series("atan", mp.atan, both(0, 1, 8, 19)),
@@ -180,8 +185,8 @@ def solve(fit: Fit, type: str) -> tuple[list[mp.mpf], float]:
 
 
 def horner(name: str, variable: str, literals: list[str], type: str) -> list[str]:
-    *rest, second, highest = literals
-    lines = [f"{type} {name} = mad({highest}, {variable}, {second});"]
+    *rest, highest = literals
+    lines = [f"{type} {name} = {highest};"]
     return lines + [f"{name} = mad({name}, {variable}, {c});" for c in reversed(rest)]
 
 
