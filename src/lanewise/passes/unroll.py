@@ -1,0 +1,127 @@
+"""Replaces a loop with a small, known number of iterations by that many copies of its body.
+
+Code is the main cost of a build, so the budgets are tight. They are wider where unrolling turns
+the indices of a private array into constants, which lets `mem2reg` keep it in registers.
+"""
+
+from __future__ import annotations
+
+from lanewise.analysis.loops import Loop, Loops
+from lanewise.ir import ops
+from lanewise.ir.builder import Builder
+from lanewise.ir.cfg import Graph
+from lanewise.ir.constants import const
+from lanewise.ir.core import Block, Op, Value
+from lanewise.ir.module import Function, Module
+from lanewise.ir.rewrite import Replacements, clone_blocks
+from lanewise.ir.types import I1
+from lanewise.passes.aliasing import Aliasing
+from lanewise.passes.folding.conditions import fold_branch
+from lanewise.passes.loop_edits import Copy, entering_edges, reconnect
+from lanewise.passes.mem2reg import has_allocas
+from lanewise.passes.trip_counts import TripCount, trip_count
+
+# Operations in one loop once it is unrolled.
+_PLAIN_BUDGET = 128
+_ARRAY_BUDGET = 1024
+_HINTED_BUDGET = 4096
+_FUNCTION_BUDGET = 16_384  # in all the loops that one call unrolls
+_ARRAY_BYTES = 512
+
+
+def unroll(function: Function, module: Module) -> bool:
+    """Unroll the innermost loops that qualify. Those around them wait for the next call."""
+    graph = Graph(function.body)
+    loops = Loops(graph)
+    if not loops.all:
+        return False
+    indexing = _array_indexing(function, module, graph, loops) if has_allocas(function) else set()
+    chosen: dict[Loop, TripCount] = {}
+    waiting: set[Loop | None] = set()
+    remaining = _FUNCTION_BUDGET
+    for loop in loops.all:
+        if loop not in waiting:
+            body = [op for block in loop.blocks for op in block.ops]
+            size = len(body) - len(loop.blocks) + 1
+            limit = min(_repeat_limit(loop, body, size, indexing), remaining // size)
+            trips = trip_count(loop, loops, graph, limit) if limit else None
+            if trips is None:
+                continue
+            chosen[loop] = trips
+            remaining -= size * trips.repeats
+        waiting.add(loop.parent)
+
+    # Entries move first: the way into one loop may be a way out of another, and get copied.
+    starts = {loop: Block([arg.type for arg in loop.header.args]) for loop in chosen}
+    for loop, start in starts.items():
+        for _, edge in entering_edges(loop, graph):
+            edge.block = start
+    copies: dict[Block, list[Copy]] = {}
+    for loop, trips in chosen.items():
+        copies.update(dict.fromkeys(loop.blocks, _copy_iterations(loop, trips, starts[loop])))
+    if copies:
+        reconnect(function.body, copies)
+    return bool(copies)
+
+
+def _repeat_limit(loop: Loop, body: list[Op], size: int, indexing: set[Op]) -> int:
+    hints = [op.attrs["unroll"] for b in loop.latches if "unroll" in (op := b.terminator).attrs]
+    if 1 in hints or any(op.kind.traits & ops.CONVERGENT or op.regions for op in body):
+        return 0
+    if indexing.isdisjoint(body):
+        limit = 0 if loop.children else _PLAIN_BUDGET // size
+    else:
+        limit = _ARRAY_BUDGET // size
+    if hints:
+        limit = max(limit, min(hints[0] or _HINTED_BUDGET, _HINTED_BUDGET // size))
+    return limit
+
+
+def _array_indexing(function: Function, module: Module, graph: Graph, loops: Loops) -> set[Op]:
+    """The variable steps into those small private arrays that only loop counters index."""
+    counted: set[Value] = set()
+    steps: dict[Value, list[Op]] = {}
+    hopeless: set[Value] = set()
+    aliasing, layout = Aliasing(function, module), module.layout
+
+    def is_counted(value: Value) -> bool:
+        return value.kind is ops.CONST or value in counted
+
+    for block in graph.order:
+        if (loop := loops.innermost.get(block)) and loop.header is block:
+            first = entering_edges(loop, graph)[0][1].args
+            counted.update(a for a, v in zip(block.args, first, strict=True) if is_counted(v))
+        for op in block.ops:
+            if op.kind is ops.GEP and (array := aliasing.place(op).root).kind is ops.ALLOCA:
+                assert isinstance(array, Op)
+                is_small = layout.size(array.attrs["elem_type"]) <= _ARRAY_BYTES
+                if not (is_small and all(map(is_counted, op.operands[1:]))):
+                    hopeless.add(array)
+                elif not counted.isdisjoint(op.operands):
+                    steps.setdefault(array, []).append(op)
+            elif op.operands and all(map(is_counted, op.operands)) and op.kind is not ops.ALLOCA:
+                counted.add(op)
+    return {op for array, found in steps.items() if array not in hopeless for op in found}
+
+
+def _copy_iterations(loop: Loop, trips: TripCount, start: Block) -> list[Copy]:
+    blocks, copies = list(loop.blocks), list[Copy]()
+    back_edges = [Builder(start).br(loop.header, start.args)]
+    header = loop.header
+    for repeat in range(trips.repeats + 1):
+        values: Replacements = {}
+        twins = clone_blocks(blocks, values)
+        copies.append((twins, values))
+        for branch in back_edges:
+            branch.attrs = {name: x for name, x in branch.attrs.items() if name != "unroll"}
+            for edge in branch.edges:
+                if edge.block is header:
+                    edge.block = twins[loop.header]
+        header = twins[loop.header]
+        back_edges = [twins[latch].terminator for latch in loop.latches]
+
+        test = twins[trips.block].terminator
+        stays_if_true = trips.block.edges[0].block in loop
+        test.operands = (const(I1, stays_if_true == (repeat < trips.repeats)),)
+        fold_branch(test)
+    return copies
