@@ -80,7 +80,7 @@ FITS = [
         "(atanh(r) - r - (1.0 / 3) r^3) / r^3, where x = r^2 and the third is rounded",
         lambda x: (mp.atanh(mp.sqrt(x)) / mp.sqrt(x) - 1) / x - 1.0 / 3,
         lambda x: x,
-        {"double": (0, 0.02944, 7)},
+        {"double": (0, 0.02944, 8)},
     ),
     Fit(
         "rcbrt",
@@ -95,7 +95,7 @@ FITS = [
         "(cos(r) - 1) / x, where x = r^2",
         lambda x: (mp.cos(mp.sqrt(x)) - 1) / x,
         lambda x: x / mp.cos(mp.sqrt(x)),
-        both(0, 0.64, 3, 6),
+        both(0, 0.64, 3, 7),
     ),
     odd_series("asin", mp.asin, both(0, 0.25, 5, 12)),
     odd_series("atan", mp.atan, both(0, 1, 8, 19)),
