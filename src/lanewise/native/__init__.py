@@ -1,0 +1,1 @@
+"""LLVM, through llvmlite. No other package imports it."""
