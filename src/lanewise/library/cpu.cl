@@ -1,0 +1,30 @@
+// On the CPU a sub-group is one work-item, so results never depend on the width of a vector.
+
+uint get_sub_group_size(void) { return 1; }
+uint get_max_sub_group_size(void) { return 1; }
+uint get_sub_group_local_id(void) { return 0; }
+uint get_sub_group_id(void) { return get_local_linear_id(); }
+uint get_num_sub_groups(void) { return __group_size(); }
+
+uint get_enqueued_num_sub_groups(void) {
+    return get_enqueued_local_size(0) * get_enqueued_local_size(1) * get_enqueued_local_size(2);
+}
+
+void sub_group_barrier(uint flags) {}
+
+void sub_group_barrier(uint flags, memory_scope scope) {
+    atomic_work_item_fence(flags, memory_order_acq_rel, scope);
+}
+
+int sub_group_all(int x) { return x != 0; }
+int sub_group_any(int x) { return x != 0; }
+gentype sub_group_broadcast(gentype x, uint id) { return x; }
+gentype sub_group_reduce_add(gentype x) { return x; }
+gentype sub_group_reduce_min(gentype x) { return x; }
+gentype sub_group_reduce_max(gentype x) { return x; }
+gentype sub_group_scan_inclusive_add(gentype x) { return x; }
+gentype sub_group_scan_inclusive_min(gentype x) { return x; }
+gentype sub_group_scan_inclusive_max(gentype x) { return x; }
+gentype sub_group_scan_exclusive_add(gentype x) { return 0; }
+gentype sub_group_scan_exclusive_min(gentype x) { return __identity(x, -1); }
+gentype sub_group_scan_exclusive_max(gentype x) { return __identity(x, 1); }
