@@ -1,0 +1,74 @@
+"""The way from the IR to SPIR-V.
+
+Drivers optimize what they load, so nothing is optimized here. A pass runs, and is even imported,
+only for a function that has something which SPIR-V lacks.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from lanewise.diagnostics import CompileError
+from lanewise.ir.module import Function, Module
+from lanewise.ir.rewrite import clone_module, clone_symbol
+from lanewise.spirv.function import is_writable
+from lanewise.spirv.module import is_root, write_module
+
+if TYPE_CHECKING:
+    from lanewise.driver.options import Options
+
+
+def emit(module: Module, options: Options, arch: str | None, assembly: bool) -> bytes | str:
+    def write(module: Module) -> bytes:
+        return write_module(module, options.spirv_max_version, options.spirv_argument_info)
+
+    module = _expanded(module, options)
+    try:
+        binary = write(module)
+    except CompileError:
+        # Few modules have a type that SPIR-V lacks, and writing is the cheapest way to find one.
+        binary = write(_legalized(module))
+    if not assembly:
+        return binary
+    from lanewise.spirv.text import disassemble
+
+    return disassemble(binary)
+
+
+def _expanded(module: Module, options: Options) -> Module:
+    """A module with only operations that SPIR-V has. It shares the symbols that needed nothing."""
+    twin = Module(module.layout.pointer_bits)
+    twin.attrs = {"source": ("opencl", options.settings.version), **module.attrs}
+    changed = []
+    for symbol in module.symbols.values():
+        if isinstance(symbol, Function) and not is_writable(symbol):
+            symbol = clone_symbol(symbol)
+            changed.append(symbol)
+        twin.add(symbol)
+    for function in changed:
+        assert isinstance(function, Function)
+        _expand(function, twin)
+    return twin
+
+
+def _expand(function: Function, module: Module) -> None:
+    from lanewise.passes.expand_intrinsics import expand_intrinsics
+    from lanewise.passes.expand_memory import expand_memory
+    from lanewise.passes.lower_atomics import lower_atomics
+
+    for expand in (lower_atomics, expand_intrinsics, expand_memory):
+        expand(function, module)
+
+
+def _legalized(module: Module) -> Module:
+    from lanewise.passes.dead_code import dead_code
+    from lanewise.passes.expand_atomics import expand_atomics
+    from lanewise.passes.legalize import legalize
+
+    module = clone_module(module, [name for name, s in module.symbols.items() if is_root(s)])
+    for function in module.functions:
+        expand_atomics(function, module)
+    legalize(module)
+    for function in module.functions:
+        dead_code(function, module)
+    return module
