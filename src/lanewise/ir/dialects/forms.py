@@ -17,6 +17,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from lanewise.ir import ops
+from lanewise.ir.constants import const
 from lanewise.ir.core import Op, Value
 from lanewise.ir.dialects.types import (
     INDEX,
@@ -277,3 +278,11 @@ def parts(op: Op) -> dict[str, Sequence[Value]]:
     form = form_of(op.kind)
     assert form is not None, op.kind
     return form.split(op)
+
+
+def mixed(op: Op, group: str, attribute: str) -> list[Value]:
+    """A list of indices whose attribute has None wherever the next operand belongs."""
+    static, dynamic = op.attrs[attribute], parts(op)[group]
+    require(static.count(None) == len(dynamic), "expected {} dynamic {}", static.count(None), group)
+    values = iter(dynamic)
+    return [next(values) if number is None else const(INDEX, number) for number in static]

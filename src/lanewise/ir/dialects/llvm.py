@@ -239,11 +239,20 @@ describe(
     ),
 )
 
-describe("br", Form("", "^0 {attrs}", edges=1))
-describe("cond_br", Form("condition:i1", "%condition {weights}, ^0, ^1 {attrs}", edges=2))
+VALUES = "{attrs}(? %values : !values?)"
+BRANCH = Form("", "^0 {attrs}", edges=1)
+CONDITIONAL_BRANCH = Form(
+    "condition:i1 @branch_weights:i32s?",
+    "%condition(? weights(@branch_weights)?), ^0, ^1 {attrs}",
+    edges=2,
+)
+RETURN = Form("values:any*", VALUES, rule=rules.returns)
+
+describe("br", BRANCH)
+describe("cond_br", CONDITIONAL_BRANCH)
 describe(
     "switch",
     Form("value:int", "%value : !value, {llvm_cases} {attrs}", rule=rules.switch, edges=None),
 )
-describe("return", Form("values:any*", "{attrs}(? %values : !values?)", rule=rules.returns))
+describe("return", RETURN)
 describe("unreachable", Form("", "{attrs}"))

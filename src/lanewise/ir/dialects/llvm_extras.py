@@ -1,0 +1,177 @@
+"""Operations of MLIR's llvm dialect that the core IR does without.
+
+`mlir.lowering.core` turns those that a target can run into core operations.
+"""
+
+from __future__ import annotations
+
+from lanewise.ir.dialects.forms import Form, define
+from lanewise.ir.dialects.llvm import CALL_LIKE, CAST, FASTMATH, same_types
+from lanewise.ir.ops import ELEMENTWISE, ISOLATED, READS, TERMINATOR, UNKNOWN, WRITES, OpKind
+
+
+def _op(name: str, signature: str, *syntax: str, traits: int = 0) -> OpKind:
+    return define(f"llvm.{name}", Form(signature, *syntax), traits)
+
+
+# The reader gives a constant's users the `Const` itself. The operation only keeps its place.
+CONSTANT = _op("mlir.constant", "-> res:llvm @value:any", "(@value) {attrs} : !res")
+ZERO = _op("mlir.zero", "-> res:llvm", "{attrs} : !res")
+UNDEF = _op("mlir.undef", "-> res:llvm", "{attrs} : !res")
+POISON = _op("mlir.poison", "-> res:llvm", "{attrs} : !res")
+ADDRESS_OF = _op("mlir.addressof", "-> res:ptr @global_name:symbol", "@global_name {attrs} : !res")
+_op("mlir.metadata_as_value", "-> res:llvm @metadata:any", "@metadata {attrs}")
+_op("blockaddress", "-> res:ptr @block_addr:angled", "@block_addr {attrs} : !res")
+_op("blocktag", "@tag:angled", "@tag {attrs}", traits=WRITES)
+_op("ptrtoaddr", "arg:ptrs -> res:llvm_ints", CAST)
+
+LIBRARY_FUNCTIONS = dict.fromkeys(
+    "acos asin atan cos cosh exp exp10 exp2 log log10 log2 round sin sinh tan tanh".split(), 1
+) | {"atan2": 2, "pow": 2}
+"""The intrinsics that the built-in library computes, with their counts of operands."""
+
+for _name, _count in (LIBRARY_FUNCTIONS | {"roundeven": 1, "nearbyint": 1}).items():
+    _op(f"intr.{_name}", same_types(_count, "llvm_floats", FASTMATH), CALL_LIKE, traits=ELEMENTWISE)
+for _name in ("powi", "ldexp"):
+    _op(
+        f"intr.{_name}",
+        f"value:llvm_floats power:llvm_ints -> res:same(value) {FASTMATH}",
+        CALL_LIKE,
+    )
+for _name in ("lround", "llround", "lrint", "llrint"):
+    _op(f"intr.{_name}", "arg:llvm_floats -> res:llvm_ints", CALL_LIKE)
+for _name in ("sadd", "uadd", "ssub", "usub", "smul", "umul"):
+    _op(f"intr.{_name}.with.overflow", "lhs:int rhs:same(lhs) -> res:exchanged(lhs)")
+
+_ROUNDED = "@roundingmode:llvm.rounding @fpExceptionBehavior:llvm.exceptions"
+_MODES = "@roundingmode @fpExceptionBehavior {attrs} :"
+for _name in ("fadd", "fsub", "fmul", "fdiv", "frem", "fma", "fmuladd"):
+    _signature = same_types(
+        3 if _name.startswith("fm") and _name != "fmul" else 2, "llvm_floats", _ROUNDED
+    )
+    _op(
+        f"intr.experimental.constrained.{_name}",
+        _signature,
+        f"{{operands}} {_MODES} !res",
+        traits=WRITES,
+    )
+_op(
+    "intr.experimental.constrained.fptrunc",
+    f"arg:llvm_floats -> res:llvm_floats {_ROUNDED}",
+    f"%arg {_MODES} !arg to !res",
+    traits=WRITES,
+)
+
+_ON_POINTER = "%ptr {attrs} : !ptr"
+for _name in ("start", "end"):
+    _op(
+        f"intr.lifetime.{_name}",
+        "ptr:ptr",
+        _ON_POINTER,
+        "{old_size}, " + _ON_POINTER,
+        traits=WRITES,
+    )
+_op("intr.invariant.start", "ptr:ptr -> res:ptr @size:int", f"@size, {_ON_POINTER}", traits=WRITES)
+_op(
+    "intr.invariant.end",
+    "start:ptr ptr:ptr @size:int",
+    f"%start, @size, {_ON_POINTER}",
+    traits=WRITES,
+)
+for _name in ("launder", "strip"):
+    _op(f"intr.{_name}.invariant.group", "ptr:ptr -> res:same(ptr)", _ON_POINTER)
+STACK_SAVE = _op("intr.stacksave", "-> res:ptr", "{attrs} : !res", traits=READS | WRITES)
+STACK_RESTORE = _op("intr.stackrestore", "ptr:ptr", _ON_POINTER, traits=READS | WRITES)
+_op("intr.vastart", "ptr:ptr", _ON_POINTER, traits=WRITES)
+_op("intr.vaend", "ptr:ptr", _ON_POINTER, traits=WRITES)
+_op("intr.vacopy", "to:ptr ptr:ptr", "%ptr to %to {attrs} : !to, !ptr", traits=READS | WRITES)
+_op("va_arg", "ptr:ptr -> res:llvm", "%ptr {attrs} : {functional}", traits=READS | WRITES)
+_op(
+    "intr.assume",
+    "condition:i1 bundled:any*",
+    "%condition {bundles} {attrs} : !condition",
+    traits=WRITES,
+)
+_op("intr.expect", same_types(2, "int"), "%lhs, %rhs {attrs} : !res")
+_op("intr.trap", "", "{attrs}", traits=WRITES)
+_op("intr.experimental.noalias.scope.decl", "@scope:any", "@scope {attrs}", traits=WRITES)
+
+_INLINE = "@len:any @isVolatile:is_volatile?"
+_op("intr.memcpy.inline", f"dst:ptr src:ptr {_INLINE}", traits=READS | WRITES)
+_op("intr.memset.inline", f"dst:ptr val:i8 {_INLINE}", traits=WRITES)
+_op("intr.masked.expandload", "ptr:ptr mask:mask other:same(res) -> res:llvm_vector", traits=READS)
+_op("intr.masked.compressstore", "value:llvm_vector ptr:ptr mask:mask", traits=WRITES)
+_op(
+    "intr.matrix.column.major.load",
+    "ptr:ptr stride:int -> res:llvm_vector",
+    "%ptr, <stride = %stride> {attrs} : !res from !ptr stride !stride",
+    traits=READS,
+)
+_op(
+    "intr.matrix.column.major.store",
+    "value:llvm_vector ptr:ptr stride:int",
+    "%value, %ptr, <stride = %stride> {attrs} : !value to !ptr stride !stride",
+    traits=WRITES,
+)
+_op(
+    "intr.vector.insert",
+    "dest:llvm_vector source:llvm_vector -> res:same(dest) @pos:int",
+    "%source, %dest[@pos] {attrs} : !source into !dest",
+)
+_op(
+    "intr.vector.extract",
+    "source:llvm_vector -> res:llvm_vector @pos:int",
+    "%source[@pos] {attrs} : !res from !source",
+)
+
+_op(
+    "inline_asm",
+    "args:llvm* -> res:llvm? @asm_string:string @constraints:string"
+    " @has_side_effects:unit? @is_align_stack:unit?",
+    "@has_side_effects=has_side_effects @is_align_stack=is_align_stack {attrs}"
+    " @asm_string, @constraints %args : {functional}",
+    traits=UNKNOWN,
+)
+INVOKE = define(
+    "llvm.invoke",
+    Form(
+        "args:any* -> res:any? @callee:symbol? @var_callee_type:type? @CConv:llvm.cconv?",
+        "@CConv {call}",
+        edges=2,
+    ),
+    UNKNOWN | TERMINATOR,
+)
+_op(
+    "landingpad",
+    "clauses:llvm* -> res:llvm @cleanup:unit?",
+    "@cleanup=cleanup {clauses} {attrs} : !res",
+    traits=UNKNOWN,
+)
+_op("resume", "value:llvm", "%value {attrs} : !value", traits=TERMINATOR)
+_op("intr.eh.typeid.for", "ptr:ptr -> res:i32", "%ptr {attrs} : {functional}")
+
+define(
+    "llvm.comdat",
+    Form("@sym_name:name", "@sym_name {region} {attrs}", regions=1),
+    UNKNOWN | ISOLATED,
+    "module",
+)
+_op(
+    "comdat_selector",
+    "@sym_name:name @comdat:llvm.comdat",
+    "@sym_name @comdat {attrs}",
+    traits=WRITES,
+)
+for _name in ("ctors", "dtors"):
+    _op(
+        f"mlir.global_{_name}",
+        f"@{_name}:any @priorities:any @data:any",
+        f"{_name} = @{_name}, priorities = @priorities, data = @data {{attrs}}",
+        traits=WRITES,
+    )
+_op(
+    "named_metadata",
+    "@metadata_name:string @nodes:any",
+    "@metadata_name @nodes {attrs}",
+    traits=WRITES,
+)
