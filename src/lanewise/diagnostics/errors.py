@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from lanewise.diagnostics.locations import Location
 from lanewise.diagnostics.messages import Diagnostic
 
+_MOST_LISTED = 10
+
 
 class Error(Exception):
     """The base of every error that lanewise raises."""
@@ -25,6 +27,27 @@ class CompileError(Error):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.diagnostics))
+
+
+class OptionError(CompileError):
+    """The options are wrong, whatever the input."""
+
+    @classmethod
+    def choice(cls, what: str, given: str, known: Sequence[str]) -> CompileError:
+        from difflib import get_close_matches
+
+        if len(known) <= _MOST_LISTED:
+            return cls.at(None, f"unknown {what} '{given}'; choose from {', '.join(known)}")
+        hints = [f"; did you mean '{name}'?" for name in get_close_matches(given, known, 1)]
+        return cls.at(None, f"unknown {what} '{given}'{''.join(hints)}")
+
+
+class InternalError(Error):
+    """A bug in lanewise. The message says how to report it."""
+
+
+class CompileWarning(UserWarning):
+    """The category under which a program's warnings reach Python's `warnings`."""
 
 
 class LaunchError(Error):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 from math import prod
 from typing import Any, NewType
 from weakref import WeakValueDictionary
@@ -21,12 +22,15 @@ class Interned(type):
 
     def __init__(cls, *args: Any) -> None:
         super().__init__(*args)
+        copyreg.pickle(cls, lambda instance: (cls, instance._arguments))
         cls._instances: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
 
     def __call__(cls, *args: Any) -> Any:
         found = cls._instances.get(args)
         if found is None:
-            found = cls._instances.setdefault(args, super().__call__(*args))
+            made = super().__call__(*args)
+            made._arguments = args
+            found = cls._instances.setdefault(args, made)
         return found
 
 

@@ -1,0 +1,1 @@
+"""From options and source to output: reading, pipelines and the disk cache."""

@@ -1,0 +1,1 @@
+"""Programs and kernels as Python objects, and launching them on the CPU."""
