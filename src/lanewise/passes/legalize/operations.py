@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
-from lanewise.ir.constants import const
-from lanewise.ir.core import Op, Value
+from lanewise.ir.constants import const, zero
+from lanewise.ir.core import Op, Region, Value
 from lanewise.ir.module import Function
 from lanewise.ir.rewrite import rewrite
 from lanewise.ir.types import I1, I8, I32, IntType, Type, VectorType, bits_of
@@ -17,9 +17,14 @@ _DIVISIONS = ops.SDIV, ops.UDIV, ops.SREM, ops.UREM
 
 
 def simplify_operations(function: Function) -> None:
+    def simplify(builder: Builder, op: Op) -> Value | None:
+        if op.kind in _DIVISIONS and bits_of(op.type) > 64:
+            return _divide(builder, op, function.body)
+        return _simplify(builder, op)
+
     # The first sweep writes shifts and comparisons, which the second may have to look at.
     rewrite(function.body, _expand)
-    rewrite(function.body, _simplify)
+    rewrite(function.body, simplify)
 
 
 def _expand(builder: Builder, op: Op) -> Value | None:
@@ -72,3 +77,29 @@ def _simplify(builder: Builder, op: Op) -> Value | None:
             for value in operands
         ]
     return None
+
+
+def _divide(builder: Builder, op: Op, region: Region) -> Value:
+    """Long division of the magnitudes. The quotient's bits enter as the dividend's leave."""
+    type, bits, signed = op.type, bits_of(op.type), op.kind in (ops.SDIV, ops.SREM)
+    signs = [builder.binary(ops.ASHR, v, bits - 1) if signed else zero(type) for v in op.operands]
+
+    def with_sign(value: Value, sign: Value) -> Value:
+        return builder.binary(ops.SUB, builder.binary(ops.XOR, value, sign), sign)
+
+    dividend, divisor = map(with_sign, op.operands, signs)
+    loop, after = region.add_block([I32, type, type]), region.add_block()
+    builder.br(loop, [const(I32, bits), dividend, zero(type)])
+    builder.block, (steps, digits, rest) = loop, loop.args
+    rest = builder.binary(ops.SHL, rest, 1)
+    rest = builder.binary(ops.OR, rest, builder.binary(ops.LSHR, digits, bits - 1))
+    fits = builder.icmp("uge", rest, divisor)
+    rest = builder.select(fits, builder.binary(ops.SUB, rest, divisor), rest)
+    digits = builder.binary(ops.SHL, digits, 1)
+    digits = builder.binary(ops.OR, digits, builder.cast(ops.ZEXT, fits, type))
+    steps = builder.binary(ops.SUB, steps, 1)
+    builder.cond_br(builder.icmp("eq", steps, 0), after, loop, (), [steps, digits, rest])
+    builder.block = after
+    if op.kind in (ops.SREM, ops.UREM):
+        return with_sign(rest, signs[0])
+    return with_sign(digits, builder.binary(ops.XOR, *signs))
