@@ -13,13 +13,15 @@ from lanewise.ir import types
 from lanewise.ir.types import Interned, Space, Type
 
 CONST, VOLATILE, RESTRICT = 1, 2, 4
+UNALIGNED = 8  # through a typedef that lowers the alignment
 
 
 class CType:
-    """`name` is the spelling in OpenCL C."""
+    """`name` is the spelling in OpenCL C, and `depth` how deeply other types nest in it."""
 
     name: str
     ir: Type
+    depth = 0
 
     def __repr__(self) -> str:
         return self.name
@@ -65,6 +67,7 @@ class Pointer(CType, metaclass=Interned):
         words = "const " * bool(qualifiers & CONST) + "volatile " * bool(qualifiers & VOLATILE)
         self.name = f"{words}{space} {pointee} *"
         self.ir = types.PointerType(space)
+        self.depth = 1 if isinstance(pointee, Record) else pointee.depth + 1
 
 
 class Array(CType, metaclass=Interned):
@@ -73,8 +76,10 @@ class Array(CType, metaclass=Interned):
     def __init__(self, element: CType, count: int | None, /) -> None:
         self.element = element
         self.count = count
-        self.name = f"{element}[{'' if count is None else count}]"
+        stem, bracket, inner = element.name.partition("[")
+        self.name = f"{stem}[{'' if count is None else count}]{bracket}{inner}"
         self.ir = types.ArrayType(in_memory(element), count or 0)
+        self.depth = element.depth + 1
 
 
 class Atomic(CType, metaclass=Interned):
@@ -96,16 +101,23 @@ class Field(NamedTuple):
     name: str  # empty for an anonymous struct or union
     type: CType
     offset: int
+    slot: int = 0  # its place among the fields of a struct's `ir`
+    qualifiers: int = 0
 
 
 class Record(CType):
-    """A struct or union. Once it is complete, `ir` has explicit padding and the same size."""
+    """A struct or union. Once it is complete, `ir` has the same size and offsets.
+
+    `ir` has padding fields only where attributes make them necessary. That of a union is a
+    struct of one number or array, which covers all its bytes.
+    """
 
     def __init__(self, name: str, is_union: bool) -> None:
         self.name = name
         self.is_union = is_union
         self.is_complete = False
         self.fields: list[Field] = []
+        self.members: dict[str, tuple[int, ...]] = {}  # paths into `fields`, through anonymous ones
         self.size = 0
         self.alignment = 1
         self.ir = types.StructType((), False, name)

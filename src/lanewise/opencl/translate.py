@@ -1,0 +1,73 @@
+"""OpenCL C text to IR: preprocess, then parse, check and emit in one pass."""
+
+from __future__ import annotations
+
+import sys
+from typing import NamedTuple
+
+from lanewise.diagnostics import Diagnostic, Report, Source
+from lanewise.ir.module import Module
+from lanewise.opencl import declarators, expressions, linkage, records, statements, usage
+from lanewise.opencl.attributes import pragma, reject_assembly
+from lanewise.opencl.declarations import declaration
+from lanewise.opencl.emitter import Emitter, Rejected
+from lanewise.opencl.functions import definition
+from lanewise.opencl.parser import Grammar, Parser
+from lanewise.opencl.preprocessor import preprocess
+from lanewise.opencl.settings import Settings
+from lanewise.opencl.tokens import PRAGMA
+from lanewise.opencl.vocabulary import MAX_NESTING
+
+_GRAMMAR = Grammar(
+    expressions.assignment,
+    expressions.conditional,
+    declarators.type_name,
+    records.tagged_type,
+    statements.statement_expression,
+)
+# No level of nesting takes more Python frames. They take no C stack.
+_FRAMES_PER_LEVEL = 12
+
+
+class Translation(NamedTuple):
+    module: Module
+    warnings: list[Diagnostic]
+    included: dict[str, str]  # the digest of each included file, by path
+
+
+def translate(source: Source, settings: Settings, skip_unused: bool = False) -> Translation:
+    """Raises CompileError. `skip_unused` leaves unused functions unchecked, as in a large unit."""
+    report = Report(settings.warnings)
+    preprocessed = preprocess(source, settings, report)
+    tokens = preprocessed.tokens
+    if skip_unused or (not settings.check_all and usage.is_large(tokens)):
+        tokens = usage.used(tokens, settings.create_library)
+    else:
+        tokens = usage.expanded(tokens)
+    module = Module(settings.pointer_bits)
+    p = Parser(tokens, Emitter(module, settings, report), _GRAMMAR)
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), (MAX_NESTING + 100) * _FRAMES_PER_LEVEL))
+    _unit(p)
+    report.check()
+    linkage.settle(p)
+    report.check()
+    return Translation(module, report.diagnostics, preprocessed.included)
+
+
+def _unit(p: Parser) -> None:
+    """unit: (declaration | function-definition | pragma | ";")*"""
+    while not p.at_end:
+        start = p.at
+        try:
+            if p.token.kind == PRAGMA:
+                pragma(p)
+            elif p.texts[start] == "_Static_assert":
+                records.static_assertion(p)
+            elif not p.accept(";"):
+                reject_assembly(p)
+                if function := declaration(p):
+                    definition(p, *function)
+        except Rejected:
+            p.scopes.unwind(0)
+            p.depth = 0
+            p.skip_statement(start)
