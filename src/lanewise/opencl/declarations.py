@@ -82,10 +82,10 @@ def _function(
 ) -> Callee:
     """Find or make the function that this declaration is of, and add what it says."""
     text, out, callee = name.text, p.out, Callee(name, signature)
-    is_builtin = p.texts[p.at] != "{" and text not in p.functions
-    if is_builtin and (text == "printf" or "overloadable" in found):
-        if any(overload.params == callee.params for overload in builtins_named(out, text)):
-            return callee  # it only repeats what is known
+    if p.texts[p.at] != "{" and (text == "printf" or "overloadable" in found):
+        known = [overload.params for overload in builtins_named(out, text)]
+        if callee.params in known and text not in p.functions:
+            return callee  # it only repeats a built-in's prototype
     if signature.is_variadic:
         out.fail("variadic functions are not allowed in OpenCL")
     overloads = p.functions.setdefault(text, Overloads())

@@ -18,9 +18,8 @@ def settle(p: Parser) -> None:
         for callee in overloads:
             function = callee.function
             if function and callee.defined_at and not function.is_kernel:
-                is_hidden = "static" in callee.words or callee.words & {"inline", "extern"} == {
-                    "inline"
-                }
+                words = callee.words
+                is_hidden = "static" in words or ("inline" in words and "extern" not in words)
                 function.linkage = "external" if is_library and not is_hidden else "internal"
     for variable in module.globals:
         if variable.initializer and not is_library:

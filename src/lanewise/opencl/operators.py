@@ -123,9 +123,9 @@ def widen(out: Emitter, operand: RValue, to: Scalar | Vector) -> Value:
 
 def binary(out: Emitter, operator: str, left: Operand, right: Operand) -> Operand:
     """Any binary operator but `&&`, `||` and the comma. Only products may be still unread."""
-    if isinstance(left, Product) or isinstance(right, Product):
-        if operator in "+-" and (fused := _fuse(out, operator, left, right)):
-            return fused
+    has_product = isinstance(left, Product) or isinstance(right, Product)
+    if has_product and operator in "+-" and (fused := _fuse(out, operator, left, right)):
+        return fused
     left, right = left.read(out), right.read(out)
     type, a, b = left.type, left.value, right.value
     if operator in ("<<", ">>"):

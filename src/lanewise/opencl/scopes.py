@@ -95,6 +95,10 @@ class Scopes:
         found = self._blocks[-1].get(name)
         return found[1] if found else None
 
+    def innermost(self) -> list[tuple[str, Entity]]:
+        """What the innermost block declares."""
+        return [(name, self.names[name]) for name in self._blocks[-1]]
+
     def bind(self, name: str, entity: Entity, loc: Location) -> None:
         self._blocks[-1].setdefault(name, (self.names.get(name), loc))
         self.names[name] = entity

@@ -184,7 +184,7 @@ def unknown_type(p: Parser) -> NoReturn:
 
 
 def _compound_type(p: Parser, in_typedef: bool) -> Qualified:
-    """struct, union or enum | "typeof" "(" (type-name | expression) ")" | "_Atomic" "(" type ")" """
+    """tagged-type | ("typeof" | "_Atomic") "(" (type-name | expression) ")" """
     text = p.texts[p.at]
     if text in ("struct", "union", "enum"):
         return Qualified(p.grammar.tagged_type(p, in_typedef))

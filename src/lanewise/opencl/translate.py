@@ -14,9 +14,12 @@ from lanewise.opencl.emitter import Emitter, Rejected
 from lanewise.opencl.functions import definition
 from lanewise.opencl.parser import Grammar, Parser
 from lanewise.opencl.preprocessor import preprocess
+from lanewise.opencl.scopes import Signature
 from lanewise.opencl.settings import Settings
 from lanewise.opencl.tokens import PRAGMA
+from lanewise.opencl.typerules import Qualified, is_complete
 from lanewise.opencl.vocabulary import MAX_NESTING
+from lanewise.targets.ctype import CType, Record
 
 _GRAMMAR = Grammar(
     expressions.assignment,
@@ -33,6 +36,7 @@ class Translation(NamedTuple):
     module: Module
     warnings: list[Diagnostic]
     included: dict[str, str]  # the digest of each included file, by path
+    types: dict[str, CType]  # the complete ones that the file scope names, "struct tag" too
 
 
 def translate(source: Source, settings: Settings, skip_unused: bool = False) -> Translation:
@@ -51,7 +55,20 @@ def translate(source: Source, settings: Settings, skip_unused: bool = False) -> 
     report.check()
     linkage.settle(p)
     report.check()
-    return Translation(module, report.diagnostics, preprocessed.included)
+    return Translation(module, report.diagnostics, preprocessed.included, _named_types(p))
+
+
+def _named_types(p: Parser) -> dict[str, CType]:
+    types: dict[str, CType] = {}
+    for name, entity in p.scopes.innermost():
+        if not isinstance(entity, Qualified) or isinstance(entity.type, Signature):
+            continue
+        type = entity.type
+        if is_complete(type) and not name.startswith("tag "):
+            types[name] = type
+        elif isinstance(type, Record) and type.is_complete:
+            types[f"{'union' if type.is_union else 'struct'} {type}"] = type
+    return types
 
 
 def _unit(p: Parser) -> None:
