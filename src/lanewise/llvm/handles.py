@@ -34,7 +34,25 @@ def extension_type(handle: HandleType) -> str:
     if handle.name in PLAIN:
         return f'target("spirv.{PLAIN[handle.name]}")'
     access = ACCESSES.index(handle.access)
-    if handle.name not in IMAGES:
+    if handle.name == "pipe":
         return f'target("spirv.Pipe", {access})'
-    shape = ", ".join(map(str, IMAGES[handle.name]))
-    return f'target("spirv.Image", void, {shape}, 0, 0, {access})'
+    kind = "Image" if handle.name in IMAGES else "SampledImage"
+    shape = ", ".join(map(str, IMAGES[handle.name.removeprefix("sampled_")]))
+    return f'target("spirv.{kind}", void, {shape}, 0, 0, {access})'
+
+
+def handle_type(name: str, params: list[int]) -> HandleType | None:
+    """The handle for an extension type with these integer parameters, if OpenCL has one."""
+    kind = name.removeprefix("spirv.")
+    for plain, spelling in PLAIN.items():
+        if kind == spelling:
+            return HandleType(plain, "")
+    access = params[-1] if len(params) in (1, 7) else 0
+    if access >= len(ACCESSES):
+        return None
+    if kind == "Pipe":
+        return HandleType("pipe", ACCESSES[access])
+    for image, shape in IMAGES.items():
+        if kind in ("Image", "SampledImage") and tuple(params[:4]) == shape:
+            return HandleType(image if kind == "Image" else f"sampled_{image}", ACCESSES[access])
+    return None

@@ -245,11 +245,11 @@ class Instructions(dict[OpKind, Print]):
     def _builtin(self, op: Op) -> str:
         # The table of built-ins is not needed once the library is linked.
         from lanewise.targets.builtins import Builtin
-        from lanewise.targets.mangling import mangle
+        from lanewise.targets.mangling import symbol
 
         kind = op.kind
         assert isinstance(kind, Builtin)
-        name = identifier("@", mangle(kind.function, kind.params, self.triple.spaces))
+        name = identifier("@", symbol(kind, self.triple.spaces))
         params = [self.types[param.ir] for param in kind.params]
         result = signature = self.types[op.type]
         if kind.function == "printf":

@@ -22,6 +22,7 @@ class SpaceMap:
 
 
 SPIR = SpaceMap({PRIVATE: 0, GLOBAL: 1, CONSTANT: 2, LOCAL: 3, GENERIC: 4})
+SPIR_KINDS_OF_GLOBAL = 5, 6, 7  # device memory, host memory, and the built-in variables
 AMDGPU = SpaceMap({GENERIC: 0, GLOBAL: 1, LOCAL: 3, CONSTANT: 4, PRIVATE: 5})
 AMDGPU_OLD = SpaceMap({PRIVATE: 0, GLOBAL: 1, CONSTANT: 2, LOCAL: 3, GENERIC: 4})  # before LLVM 7
 NVPTX = SpaceMap({GENERIC: 0, GLOBAL: 1, LOCAL: 3, CONSTANT: 4, PRIVATE: 5})

@@ -18,6 +18,7 @@ class Triple(NamedTuple):
     function_convention: str
     scopes: tuple[str, ...]  # LLVM's name for each of `ops.SCOPES`; empty for its default
     narrow_spaces: tuple[Space, ...] = ()  # pointers into these have 32 bits, and null is -1
+    pointer_bits: int = 64
 
 
 _VECTORS = "v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
@@ -32,7 +33,9 @@ SPIR64 = Triple(
     ("singlethread", "subgroup", "workgroup", "device", ""),
 )
 SPIR = SPIR64._replace(
-    name="spir-unknown-unknown", data_layout=f"e-p:32:32-i64:64-i128:128-{_VECTORS}-G1"
+    name="spir-unknown-unknown",
+    data_layout=f"e-p:32:32-i64:64-i128:128-{_VECTORS}-G1",
+    pointer_bits=32,
 )
 
 AMDGCN = Triple(
@@ -51,7 +54,7 @@ AMDGCN_OLD = AMDGCN._replace(
     name="amdgcn--",
     data_layout="e-p:32:32-p1:64:64-p2:64:64-p3:32:32-p4:64:64-p5:32:32-i64:64"
     f"-{_VECTORS}-v2048:2048-n32:64",
-    spaces=spaces.SPIR,
+    spaces=spaces.AMDGPU_OLD,
 )
 
 NVPTX64 = Triple(
@@ -63,8 +66,28 @@ NVPTX64 = Triple(
     "",
     ("singlethread", "block", "block", "device", ""),
 )
+NVPTX = NVPTX64._replace(
+    name="nvptx-nvidia-cuda", data_layout=f"e-p:32:32{NVPTX64.data_layout[1:]}", pointer_bits=32
+)
 
 
 def cpu_triple(name: str, data_layout: str = "") -> Triple:
     """A machine with one address space. Its kernels are ordinary functions."""
     return Triple(name, "cpu", data_layout, spaces.FLAT, "", "", ("singlethread", "", "", "", ""))
+
+
+def find_triple(name: str, data_layout: str = "") -> Triple | None:
+    """The GPU target of a module with this triple and layout. One that names none is SPIR."""
+    architecture = name.partition("-")[0]
+    short_pointers = "-p:32:" in f"-{data_layout}"
+    if architecture == "amdgcn":
+        return (AMDGCN_OLD if short_pointers else AMDGCN)._replace(name=name)
+    if architecture in ("nvptx", "nvptx64"):
+        return (NVPTX64 if architecture == "nvptx64" else NVPTX)._replace(name=name)
+    if architecture.startswith(("spir64", "spirv64")):
+        return SPIR64._replace(name=name)
+    if architecture == "spir" or architecture.startswith("spirv32"):
+        return SPIR._replace(name=name)
+    if architecture in ("", "unknown"):
+        return SPIR if short_pointers else SPIR64
+    return None

@@ -1,0 +1,201 @@
+"""How SPIR-V, AMDGPU and PTX ask where a work-item is, and wait for others, as OpenCL's built-ins.
+
+Some answers come from calls, and some from loads: of SPIR-V's built-in variables, and of the
+records that AMD's runtime fills in.
+"""
+
+from __future__ import annotations
+
+from functools import partial, reduce
+from typing import NamedTuple
+
+from lanewise.diagnostics import CompileError
+from lanewise.ir import ops
+from lanewise.ir.builder import Builder
+from lanewise.ir.constants import Address, Const, const
+from lanewise.ir.core import Op, Value
+from lanewise.ir.module import Function, Global, Module
+from lanewise.ir.rewrite import rewrite, uses
+from lanewise.ir.types import I32, VOID, ArrayType, IntType, Type, VectorType
+from lanewise.llvm.reader.builtins import Translate, call_builtin
+from lanewise.targets.builtins import overloads
+
+SPIRV_PREFIX = "__spirv_BuiltIn"
+SPIRV_QUERIES = {
+    "WorkDim": "get_work_dim",
+    "GlobalSize": "get_global_size",
+    "GlobalInvocationId": "get_global_id",
+    "GlobalOffset": "get_global_offset",
+    "GlobalLinearId": "get_global_linear_id",
+    "WorkgroupSize": "get_local_size",
+    "EnqueuedWorkgroupSize": "get_enqueued_local_size",
+    "LocalInvocationId": "get_local_id",
+    "LocalInvocationIndex": "get_local_linear_id",
+    "NumWorkgroups": "get_num_groups",
+    "WorkgroupId": "get_group_id",
+    "SubgroupSize": "get_sub_group_size",
+    "SubgroupMaxSize": "get_max_sub_group_size",
+    "NumSubgroups": "get_num_sub_groups",
+    "NumEnqueuedSubgroups": "get_enqueued_num_sub_groups",
+    "SubgroupId": "get_sub_group_id",
+    "SubgroupLocalInvocationId": "get_sub_group_local_id",
+}
+_GPU_QUERIES = {
+    "amdgcn.workitem.id": "get_local_id",
+    "amdgcn.workgroup.id": "get_group_id",
+    "nvvm.read.ptx.sreg.tid": "get_local_id",
+    "nvvm.read.ptx.sreg.ntid": "get_local_size",
+    "nvvm.read.ptx.sreg.ctaid": "get_group_id",
+    "nvvm.read.ptx.sreg.nctaid": "get_num_groups",
+}
+_BARRIERS = "amdgcn.s.barrier", "nvvm.barrier.cta.sync.aligned.all", "nvvm.barrier.cta.sync.all"
+_FENCES = {"nvvm.membar.cta": "work_group", "nvvm.membar.gl": "device", "nvvm.membar.sys": "system"}
+_LOCAL_AND_GLOBAL_FENCE = 3
+
+
+class _Field(NamedTuple):
+    offset: int
+    size: int  # of each element
+    length: int
+    query: str
+
+
+_DISPATCH_PACKET = (
+    _Field(2, 2, 1, "get_work_dim"),
+    _Field(4, 2, 3, "get_enqueued_local_size"),
+    _Field(12, 4, 3, "get_global_size"),
+)
+_IMPLICIT_ARGUMENTS = (
+    _Field(0, 4, 3, "whole_groups"),
+    _Field(12, 2, 3, "get_enqueued_local_size"),
+    _Field(18, 2, 3, "remainder"),
+    _Field(40, 8, 3, "get_global_offset"),
+    _Field(64, 2, 1, "get_work_dim"),
+)
+_OLD_IMPLICIT_ARGUMENTS = (_Field(0, 8, 3, "get_global_offset"),)
+_DERIVED = {"whole_groups": ops.UDIV, "remainder": ops.UREM}
+
+
+def query(b: Builder, function: str, dimension: Value | None, type: Type, bits: int) -> Value:
+    """The answer as an integer of the given type, where pointers have that many bits."""
+    if function in _DERIVED:
+        whole = query(b, "get_global_size", dimension, I32, bits)
+        group = query(b, "get_enqueued_local_size", dimension, I32, bits)
+        return b.resize(b.binary(_DERIVED[function], whole, group), type, signed=False)
+    operands = []
+    if overloads(function)[0].params:
+        operands = [b.resize(dimension or const(I32, 0), I32, signed=False)]
+    return b.resize(call_builtin(b, function, operands, pointer_bits=bits), type, signed=False)
+
+
+def find_gpu_intrinsic(stem: str, pointer_bits: int) -> Translate | None:
+    head, _, axis = stem.rpartition(".")
+    if head in _GPU_QUERIES and axis in ("x", "y", "z"):
+        dimension = const(I32, "xyz".index(axis))
+        return lambda b, call: query(b, _GPU_QUERIES[head], dimension, call.type, pointer_bits)
+    if stem in _FENCES:
+        attrs = {"ordering": "seq_cst", "syncscope": _FENCES[stem]}
+        return lambda b, call: b.append(ops.FENCE, VOID, (), attrs)
+    if stem in _BARRIERS:
+        return lambda b, call: call_builtin(b, "barrier", [const(I32, _LOCAL_AND_GLOBAL_FENCE)])
+    return None
+
+
+class QueriesInMemory:
+    """Replaces the loads that are queries. `code_object_version` is amdgcn's, such as 500."""
+
+    def __init__(self, module: Module, code_object_version: int) -> None:
+        self.module = module
+        self.layout = module.layout
+        implicit = _IMPLICIT_ARGUMENTS if code_object_version >= 500 else _OLD_IMPLICIT_ARGUMENTS
+        self.records: dict[str, tuple[_Field, ...]] = {
+            "llvm.amdgcn.dispatch.ptr": _DISPATCH_PACKET,
+            "llvm.amdgcn.implicitarg.ptr": implicit,
+        }
+        for variable in module.globals:
+            function = SPIRV_QUERIES.get(variable.symbol.removeprefix(SPIRV_PREFIX))
+            if function and variable.symbol.startswith(SPIRV_PREFIX):
+                self._describe(variable, function)
+
+    def run(self) -> None:
+        for function in self.module.functions:
+            rewrite(function.body, self._visit)
+            self._drop_addresses(function)
+        self.module.remove(self.records.keys() & self.module.symbols.keys())
+
+    def _describe(self, variable: Global, function: str) -> None:
+        element, count = variable.value_type, 1
+        if isinstance(element, VectorType | ArrayType):
+            element, count = element.element, 4  # a vector of three is often loaded as four
+        self.records[variable.symbol] = (_Field(0, self.layout.size(element), count, function),)
+
+    def _record(self, pointer: Value) -> str:
+        """The name of what a pointer was derived from."""
+        while pointer.kind in (ops.GEP, ops.ADDRSPACECAST):
+            pointer = pointer.operands[0]
+        if isinstance(pointer, Const) and isinstance(pointer.value, Address):
+            return pointer.value.symbol
+        return pointer.attrs.get("intrin", "") if isinstance(pointer, Op) else ""
+
+    def _visit(self, b: Builder, op: Op) -> Value | None:
+        fields = self.records.get(self._record(op.operands[0])) if op.kind is ops.LOAD else None
+        if fields is None:
+            return None
+        pointer, offset = op.operands[0], 0
+        scaled: list[tuple[Value, int]] = []
+        while isinstance(pointer, Op) and pointer.operands:
+            if pointer.kind is ops.GEP:
+                steps = self.layout.gep_offset(pointer.attrs["elem_type"], pointer.operands[1:])
+                offset, scaled = offset + steps[0], scaled + steps[1]
+            pointer = pointer.operands[0]
+        if isinstance(pointer, Const):
+            offset += pointer.value.offset
+        return self._load(b, fields, op.type, offset, scaled)
+
+    def _load(
+        self,
+        b: Builder,
+        fields: tuple[_Field, ...],
+        type: Type,
+        offset: int,
+        scaled: list[tuple[Value, int]],
+    ) -> Value | None:
+        if isinstance(type, VectorType):
+            size = self.layout.size(type.element)
+            starts = range(offset, offset + size * type.count, size)
+            lanes = [self._load(b, fields, type.element, start, scaled) for start in starts]
+            return b.pack(type, [lane for lane in lanes if lane]) if all(lanes) else None
+        if not isinstance(type, IntType):
+            return None
+        parts, end = [], offset + self.layout.store_size(type)
+        for field in fields:
+            for index in range(field.length):
+                start = field.offset + index * field.size
+                if offset <= start < end:
+                    dimension = _dimension(b, index, field.size, scaled)
+                    bits = self.layout.pointer_bits
+                    part = query(b, field.query, dimension, type, bits)
+                    parts.append(b.binary(ops.SHL, part, 8 * (start - offset)))
+        return reduce(partial(b.binary, ops.OR), parts) if parts else None
+
+    def _drop_addresses(self, function: Function) -> None:
+        steps = ops.GEP, ops.ADDRSPACECAST, ops.INTRINSIC
+        for block in function.body.blocks:
+            block.ops = [
+                op
+                for op in block.ops
+                if op.kind not in steps or self._record(op) not in self.records
+            ]
+            for op in block.ops:
+                for record in map(self._record, uses(op)):
+                    if record in self.records:
+                        message = f"this use of '{record}' is not a load of a work-item's position"
+                        raise CompileError.at(op.loc, message)
+
+
+def _dimension(b: Builder, index: int, size: int, scaled: list[tuple[Value, int]]) -> Value:
+    """Which element is read, when variable steps follow the one at `index`."""
+    offset: Value = const(I32, index * size)
+    for value, scale in scaled:
+        offset = b.binary(ops.ADD, offset, b.binary(ops.MUL, b.resize(value, I32, True), scale))
+    return b.binary(ops.UDIV, offset, size)

@@ -1,0 +1,97 @@
+"""Has LLVM parse, upgrade and verify a module of any age, and print it in one normal form.
+
+LLVM aborts or crashes on some bad input, text as well as bitcode, so it runs in a child process.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+import sys
+
+from lanewise.diagnostics import CompileError, Location, Source
+from lanewise.native import normalize
+
+_BITCODE_MAGIC = b"BC\xc0\xde", b"\xde\xc0\x17\x0b"
+_NEWEST = 22
+
+
+def is_bitcode(data: bytes) -> bool:
+    return data.startswith(_BITCODE_MAGIC)
+
+
+def decode(data: bytes, name: str) -> Source:
+    """A byte that is not UTF-8 becomes LLVM's escape for it, and so keeps its value in a string."""
+    if b"\0" in data:
+        message = f"{name} is not bitcode, nor LLVM IR in UTF-8: it has a NUL byte"
+        raise CompileError.at(None, message)
+    text = data.decode("utf-8-sig", "surrogateescape")
+    text = re.sub("[\udc80-\udcff]", lambda match: f"\\{ord(match[0]) & 0xFF:02X}", text)
+    return Source(name, re.sub("\r\n?", "\n", text))
+
+
+def normalize_text(source: Source) -> str:
+    done = _run(source.text.encode(), "text")
+    if done.returncode:
+        raise _locate(_complaint(done), source)
+    return done.stdout.decode()
+
+
+def normalize_bitcode(data: bytes, name: str) -> str:
+    done = _run(data, "bitcode")
+    if not done.returncode:
+        return done.stdout.decode()
+    message = _complaint(done)[0]
+    producer = re.search(r"Producer: 'LLVM(\d{1,3})\.", message)
+    if producer and int(producer[1]) > _NEWEST:
+        message = f"it is from LLVM {producer[1]}, and LLVM {_NEWEST} is the newest that is read"
+    raise CompileError.at(None, f"cannot read the bitcode in {name}: {message}")
+
+
+def _run(data: bytes, form: str) -> subprocess.CompletedProcess[bytes]:
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    command = [sys.executable, "-S", "-P", normalize.__file__, form]
+    return subprocess.run(command, input=data, capture_output=True, env=environment)
+
+
+def _complaint(done: subprocess.CompletedProcess[bytes]) -> list[str]:
+    """What LLVM said, with the reason first."""
+    lines = [
+        "".join(filter(str.isprintable, line))
+        for line in done.stderr.decode(errors="replace").split("\n")
+        if line and not line.endswith("parsing error") and not line.startswith("warning: ")
+    ]
+    if done.returncode == 1 and lines[:1] == ["Traceback (most recent call last):"]:
+        return [f"LLVM did not run to the end: {lines[-1]}"]
+    if done.returncode == normalize.REFUSED or "LLVM ERROR: Broken module" in "".join(lines):
+        return lines or ["it is malformed"]
+    return ["it is malformed or nested too deeply, and LLVM's reader gave up on it"]
+
+
+def _locate(complaint: list[str], source: Source) -> CompileError:
+    """The parser gives a line and a column. The verifier only quotes the culprit."""
+    for line in complaint:
+        if parsed := re.match(r"<string>:(\d+):(\d+): error: (.*)", line):
+            before = source.text.split("\n")[: int(parsed[1]) - 1]
+            start = sum(map(len, before)) + len(before)
+            head = source.line_at(start).encode()[: int(parsed[2]) - 1].decode(errors="ignore")
+            offset = min(start + len(head), len(source.text))
+            return CompileError.at(Location(source, offset), parsed[3])
+    message = f"invalid LLVM IR: {complaint[0]}"
+    for quoted in complaint[1:]:
+        for clue in _clues(quoted.strip()):
+            places = re.finditer(clue, source.text, re.MULTILINE)
+            first = next(places, None)
+            if first and not next(places, None):
+                return CompileError.at(Location(source, first.start(1)), message)
+    details = "".join(f": {line.strip()}" for line in complaint[1:2])
+    return CompileError.at(Location(source, 0), message + details)
+
+
+def _clues(quoted: str) -> list[str]:
+    """Patterns for where the user wrote something that LLVM has printed in its own way."""
+    if symbol := re.fullmatch(r"ptr(?: addrspace\(\d+\))? (@\S+)", quoted):
+        return [rf"^(?:de(?:fine|clare) [^@\n]*)?({re.escape(symbol[1])})(?:\(| =)"]
+    heads = quoted.partition(", align")[0], quoted.partition("=")[0] + "="
+    return [rf"^[ \t]*({re.escape(head)})" for head in heads]
