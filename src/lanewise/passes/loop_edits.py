@@ -15,6 +15,15 @@ Copy = tuple[Mapping[Block, Block], Replacements]
 """One copy of some blocks: the twin of each block, and of each value."""
 
 
+def has_cycles(region: Region) -> bool:
+    seen = set()
+    for block in reverse_postorder(region):
+        seen.add(block)
+        if any(edge.block in seen for edge in block.edges):
+            return True
+    return False
+
+
 def entering_edges(loop: Loop, graph: Graph) -> list[tuple[Block, Edge]]:
     return [(source, edge) for source, edge in graph.incoming[loop.header] if source not in loop]
 

@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from lanewise.ir.module import Function, Module
+from lanewise.passes.accumulators import promote_accumulators
 from lanewise.passes.dead_code import dead_code
 from lanewise.passes.infer_spaces import infer_spaces
 from lanewise.passes.inline import DEFAULT_BUDGET, Predicate, drop_unused_symbols, inline
 from lanewise.passes.licm import licm
+from lanewise.passes.loop_edits import has_cycles
 from lanewise.passes.mem2reg import mem2reg
+from lanewise.passes.rotate import rotate
 from lanewise.passes.scalarize import scalarize
 from lanewise.passes.simplify import cse, simplify
 from lanewise.passes.simplify_cfg import simplify_cfg
@@ -52,14 +55,23 @@ def optimize_function(
     infer_spaces(function, module)
     cleanup(function, module)
     _promote_again(function, module, scalars)
-    if level > 1 and len(function.body.blocks) > 1:
-        for _ in range(_UNROLL_ROUNDS):
-            if not unroll(function, module):
-                break
-            cleanup(function, module)
-            _promote_again(function, module, scalars)
-        licm(function, module)
+    if level > 1:
+        _optimize_loops(function, module, scalars)
     cleanup(function, module)
+
+
+def _optimize_loops(function: Function, module: Module, scalars: bool) -> None:
+    for _ in range(_UNROLL_ROUNDS):
+        if not has_cycles(function.body):
+            return
+        if not unroll(function, module):
+            break
+        cleanup(function, module)
+        _promote_again(function, module, scalars)
+    licm(function, module)
+    if rotate(function, module):
+        licm(function, module)
+    promote_accumulators(function, module)
 
 
 def _promote_again(function: Function, module: Module, scalars: bool) -> None:
@@ -91,6 +103,8 @@ _FUNCTION_PASSES: dict[str, FunctionPass] = {
     "simplifycfg": simplify_cfg,
     "licm loop-invariant-code-motion": licm,
     "loop-unroll": unroll,
+    "loop-rotate": rotate,
+    "promote-accumulators": promote_accumulators,
     "infer-address-spaces": infer_spaces,
     "scalarizer": scalarize,
 }

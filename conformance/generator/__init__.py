@@ -1,0 +1,1 @@
+"""Random OpenCL C kernels whose every result the specification fixes."""
