@@ -42,9 +42,7 @@ OWN = Library(sincos_is_exact=True)
 
 
 def simplify_libcalls(function: Function, module: Module, library: Library = DEFAULT) -> bool:
-    kinds = {op.kind for block in function.body.blocks for op in block.ops}
-    names = {_stem(kind) for kind in kinds if isinstance(kind, Builtin)}
-    if names.isdisjoint(_RULES.keys() | _FUNCTIONS.keys() | library.native):
+    if not has_candidates(function, library):
         return False
 
     def visit(builder: Builder, op: Op) -> Value | None:
@@ -54,9 +52,19 @@ def simplify_libcalls(function: Function, module: Module, library: Library = DEF
         return _Call(builder, op, op.kind, flags, library).simplify()
 
     changed = rewrite(function.body, visit)
-    if library.is_open and names >= {"sin", "cos"}:
+    if library.is_open and _called(function) >= {"sin", "cos"}:
         changed |= _merge_sines(function, module, library)
     return changed
+
+
+def has_candidates(function: Function, library: Library = DEFAULT) -> bool:
+    called = _called(function)
+    return not all(map(called.isdisjoint, (_RULES, _FUNCTIONS, library.native)))
+
+
+def _called(function: Function) -> set[str]:
+    kinds = {op.kind for block in function.body.blocks for op in block.ops}
+    return {_stem(kind) for kind in kinds if isinstance(kind, Builtin)}
 
 
 def _stem(kind: Builtin) -> str:
