@@ -10,7 +10,7 @@ from lanewise.ir.module import Module
 from lanewise.ir.types import GENERIC
 from lanewise.llvm.printer import print_module
 from lanewise.llvm.reader.module import read_module, target_of
-from lanewise.passes.pipeline import PASSES
+from lanewise.passes.names import PASSES
 from lanewise.passes.simplify_libcalls import NATIVE, Library, simplify_libcalls
 from lanewise.passes.sized_pipes import sized_pipes
 

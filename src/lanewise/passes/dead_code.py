@@ -22,9 +22,6 @@ def dead_code(function: Function, module: Module) -> bool:
                     blocks += region.blocks
                 for edge in op.edges:
                     incoming.setdefault(edge.block, []).append(edge)
-                if op.edges and op.kind.traits & ops.WRITES:
-                    # An unknown branch may pass values in a way of its own.
-                    pending += [arg for edge in op.edges for arg in edge.block.args]
     live = _mark(pending, incoming)
 
     changed = False
@@ -56,7 +53,7 @@ def _mark(pending: list[Value], incoming: dict[Block, list[Edge]]) -> set[Value]
             pending += value.operands
         elif value in sources:
             i, edges = sources[value]
-            pending += [edge.args[i] for edge in edges if i < len(edge.args)]
+            pending += [edge.args[i] for edge in edges]
         elif isinstance(value, Result):
             pending.append(value.op)
     return live

@@ -13,6 +13,7 @@ from lanewise.ir.core import Op, Value
 from lanewise.ir.module import Function, Global, Module
 from lanewise.ir.rewrite import Replacements, replace_uses, rewrite
 from lanewise.ir.types import CONSTANT, GENERIC, POINTERS, PointerType, Space, Type, space_of
+from lanewise.passes.structured import has_regions
 
 _GENERIC = POINTERS[GENERIC]
 
@@ -28,7 +29,7 @@ _QUERIES = ("cl.to_global", "cl.to_local", "cl.to_private")
 def infer_spaces(function: Function, module: Module) -> bool:
     blocks = function.body.blocks
     generic = {v: None for b in blocks for op in b.ops for v in op.operands if v.type is _GENERIC}
-    if not generic or any(op.regions for block in blocks for op in block.ops):
+    if not generic or has_regions(function):
         return False
     spaces = _solve(function, module, list(generic))
     if not spaces:

@@ -54,7 +54,8 @@ def inline(
         can_inline = count > 0 and function not in graph.kept
         is_wanted = function in forced or "always_inline" in function.attrs
         can_inline &= is_wanted or not function.attrs.get("no_inline")
-        vanishes = can_inline and not function.is_exported and not function.is_kernel
+        is_needed = function.is_exported or function.is_kernel or function in graph.nested
+        vanishes = can_inline and not is_needed
         if not (vanishes and (count == 1 or size <= _SMALL)):
             if not sizes.keys().isdisjoint(callees):
                 _expand(function, module, sizes)
@@ -93,6 +94,7 @@ class _CallGraph:
     def __init__(self, module: Module) -> None:
         self.calls: dict[Function, list[tuple[Op, Function]]] = {}
         self.kept: set[Function] = set()
+        self.nested: set[Function] = set()  # called inside a region, where the call stays
         self.order: list[Function] = []
         for function in module.functions:
             self._scan(function, module)
@@ -111,8 +113,7 @@ class _CallGraph:
                 if op.kind is ops.CALL and (callee := _callee(op, module)):
                     calls.append((op, callee))
                 elif op.regions:
-                    nested = (_callee(inner, module) for inner in op.walk())
-                    self.kept.update(callee for callee in nested if callee)
+                    self.nested.update(filter(None, (_callee(x, module) for x in op.walk())))
 
     def _visit(self, root: Function, done: dict[Function, bool]) -> None:
         stack = [(root, iter(self.calls[root]))]

@@ -7,12 +7,11 @@ from __future__ import annotations
 
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
-from lanewise.ir.constants import int_value, undef, zero
-from lanewise.ir.core import Op, Region, Value
+from lanewise.ir.cfg import reverse_postorder
+from lanewise.ir.constants import int_value, zero
+from lanewise.ir.core import Block, Op, Value
 from lanewise.ir.module import Function, Module
-from lanewise.ir.rewrite import rewrite
-from lanewise.ir.ssa import SSABuilder, Variable
-from lanewise.ir.types import IntType, Type, VectorType
+from lanewise.ir.types import I8, VOID, IntType, Type, VectorType
 from lanewise.passes.pieces import (
     alignment_at,
     bit_field,
@@ -22,6 +21,7 @@ from lanewise.passes.pieces import (
     reinterpret,
     with_bit_field,
 )
+from lanewise.passes.region_variables import RegionVariables
 from lanewise.passes.slots import Cell, Pointer, Slots
 
 _ROUNDS = 6  # promoting a variable that holds an address frees the variable at that address
@@ -34,70 +34,86 @@ def mem2reg(function: Function, module: Module) -> bool:
         slots = Slots(function, module.layout)
         if not slots.pointers:
             return done > 0
-        _Promoter(slots, function.body).run()
+        variables = RegionVariables(function.body, {})
+        _Promoter(slots, variables).run()
+        variables.ssa.finish(variables.replacements)
     return True
 
 
 def has_allocas(function: Function) -> bool:
-    return ops.ALLOCA in [op.kind for block in function.body.blocks for op in block.ops]
+    return any(op.kind.traits & ops.ALLOCATES for op in function.walk())
 
 
 class _Promoter:
-    def __init__(self, slots: Slots, region: Region) -> None:
+    """Rewrites the accesses in one region. Uses of the loads are replaced at the very end."""
+
+    def __init__(self, slots: Slots, variables: RegionVariables) -> None:
         self.slots = slots
         self.layout = slots.layout
-        self.region = region
-        self.ssa = SSABuilder(region)
-        self.variables: dict[Cell, Variable] = {}
+        self.variables = variables
 
     def run(self) -> None:
-        rewrite(self.region, self._visit)
-        self.ssa.finish()
+        region, unrelated = self.variables.region, self.slots.pointers.keys().isdisjoint
+        region.blocks = reverse_postorder(region)
+        for block in region.blocks:
+            builder, pending = Builder(block), block.ops
+            block.ops = []
+            for op in pending:
+                if op in self.slots.pointers:
+                    if op is (slot := self.slots.pointers[op].slot).alloca:
+                        for cell in slot.cells:
+                            self.variables.declare(cell, block)
+                elif unrelated(op.operands):
+                    block.ops.append(op)
+                    if op.regions:
+                        self._enter(op, block)
+                elif op not in self.slots.markers:
+                    builder.loc = op.loc
+                    self._access(builder, op)
 
-    def _visit(self, builder: Builder, op: Op) -> Value | None:
-        pointers, kind = self.slots.pointers, op.kind
-        if kind is ops.LOAD:
-            pointer = pointers.get(op.operands[0])
-            return self._load(builder, pointer, op.type) if pointer else None
-        if kind is ops.STORE and (pointer := pointers.get(op.operands[1])):
-            self._store(builder, pointer, op.operands[0])
-        elif op in pointers:
-            if kind is ops.ALLOCA and builder.block is not self.region.blocks[0]:
-                for cell in pointers[op].slot.cells:
-                    self._variable(cell).write(builder.block, undef(cell.type))
-        elif op in self.slots.chunks and not pointers.keys().isdisjoint(op.operands):
+    def _enter(self, op: Op, block: Block) -> None:
+        inner = [RegionVariables(region, self.variables.replacements) for region in op.regions]
+        for variables in inner:
+            _Promoter(self.slots, variables).run()
+        self.variables.connect(op, block, inner)
+
+    def _access(self, builder: Builder, op: Op) -> None:
+        pointers, variables = self.slots.pointers, self.variables
+        if op.kind is ops.LOAD:
+            variables.replacements[op] = self._load(builder, pointers[op.operands[0]], op.type)
+        elif op.kind is ops.STORE:
+            self._store(builder, pointers[op.operands[1]], op.operands[0])
+        elif op in self.slots.chunks:
             self._copy_or_fill(builder, op)
+        elif op.type is VOID:
+            variables.write(self.slots.elements[op], builder.block, op.operands[0])
         else:
-            return None
-        return op
-
-    def _variable(self, cell: Cell) -> Variable:
-        variable = self.variables.get(cell)
-        if variable is None:
-            variable = self.variables[cell] = self.ssa.variable(cell.type)
-        return variable
+            variables.replacements[op] = variables.read(self.slots.elements[op], builder.block)
 
     def _load(self, builder: Builder, pointer: Pointer, type: Type) -> Value:
-        slot, start = pointer
+        if cell := _cell_of_type(pointer, type):
+            return self.variables.read(cell, builder.block)
         parts = [
-            (leaf, self._read(builder, Pointer(slot, start + leaf.offset), leaf.type))
+            (leaf, self._read(builder, pointer.plus(leaf.offset), leaf.type))
             for leaf in leaves(type, self.layout)
         ]
         return from_leaves(builder, type, parts)
 
     def _store(self, builder: Builder, pointer: Pointer, value: Value) -> None:
-        slot, start = pointer
+        if cell := _cell_of_type(pointer, value.type):
+            self.variables.write(cell, builder.block, value)
+            return
         for leaf in leaves(value.type, self.layout):
-            self._write(builder, Pointer(slot, start + leaf.offset), leaf_of(builder, value, leaf))
+            self._write(builder, pointer.plus(leaf.offset), leaf_of(builder, value, leaf))
 
     def _read(self, builder: Builder, pointer: Pointer, type: Type) -> Value:
         slot, offset = pointer
         cell, size = slot.cell_at(offset), self.layout.store_size(type)
         if isinstance(type, VectorType) and (cell.offset, cell.size) != (offset, size):
-            places = range(offset, offset + size, size // type.count)
-            elements = [self._read(builder, Pointer(slot, at), type.element) for at in places]
+            steps = range(0, size, size // type.count)
+            elements = [self._read(builder, pointer.plus(step), type.element) for step in steps]
             return builder.pack(type, elements)
-        value = self._variable(cell).read(builder.block)
+        value = self.variables.read(cell, builder.block)
         if size < cell.size:
             value = bit_field(builder, value, 8 * (offset - cell.offset), 8 * size)
         return reinterpret(builder, value, type, self.layout)
@@ -106,32 +122,32 @@ class _Promoter:
         (slot, offset), type = pointer, value.type
         cell, size = slot.cell_at(offset), self.layout.store_size(type)
         if isinstance(type, VectorType) and (cell.offset, cell.size) != (offset, size):
-            for i, at in enumerate(range(offset, offset + size, size // type.count)):
-                self._write(builder, Pointer(slot, at), builder.extract(value, i))
+            for i, step in enumerate(range(0, size, size // type.count)):
+                self._write(builder, pointer.plus(step), builder.extract(value, i))
             return
-        variable = self._variable(cell)
         if size < cell.size:
             field = reinterpret(builder, value, IntType(8 * size), self.layout)
-            old = variable.read(builder.block)
+            old = self.variables.read(cell, builder.block)
             value = with_bit_field(builder, old, field, 8 * (offset - cell.offset))
-        variable.write(builder.block, reinterpret(builder, value, cell.type, self.layout))
+        value = reinterpret(builder, value, cell.type, self.layout)
+        self.variables.write(cell, builder.block, value)
 
     def _copy_or_fill(self, builder: Builder, op: Op) -> None:
         """All is read before anything is written, since the two sides may overlap."""
-        target, source, _ = op.operands
+        target, source = op.operands[:2]
         chunks, flags = self.slots.chunks[op], op.flags & ops.TRUSTED
         values: list[Value] = []
         for offset, type in chunks:
-            if op.kind is ops.MEMSET:
+            if source.type is I8:
                 values.append(self._filled(builder, source, type))
             elif pointer := self.slots.pointers.get(source):
-                values.append(self._read(builder, Pointer(pointer[0], pointer[1] + offset), type))
+                values.append(self._read(builder, pointer.plus(offset), type))
             else:
                 place = builder.offset(source, offset)
                 values.append(builder.load(type, place, self._alignment(op, offset, type), flags))
         for (offset, type), value in zip(chunks, values, strict=True):
             if pointer := self.slots.pointers.get(target):
-                self._write(builder, Pointer(pointer[0], pointer[1] + offset), value)
+                self._write(builder, pointer.plus(offset), value)
             else:
                 place = builder.offset(target, offset)
                 builder.store(value, place, self._alignment(op, offset, type), flags)
@@ -148,3 +164,8 @@ class _Promoter:
         word = IntType(8 * self.layout.store_size(type))
         repeated = builder.binary(ops.MUL, builder.cast(ops.ZEXT, byte, word), word.mask // 255)
         return reinterpret(builder, repeated, type, self.layout)
+
+
+def _cell_of_type(pointer: Pointer, type: Type) -> Cell | None:
+    cell = pointer.slot.cell_at(pointer.offset) if pointer.slot.cells else None
+    return cell if cell and cell.type is type and cell.offset == pointer.offset else None

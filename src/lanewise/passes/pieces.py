@@ -10,7 +10,16 @@ from lanewise.ir.builder import Builder
 from lanewise.ir.constants import undef
 from lanewise.ir.core import Value
 from lanewise.ir.layout import Layout
-from lanewise.ir.types import ArrayType, IntType, PointerType, StructType, Type, bits_of, member
+from lanewise.ir.types import (
+    GENERIC,
+    ArrayType,
+    IntType,
+    PointerType,
+    StructType,
+    Type,
+    bits_of,
+    member,
+)
 
 
 class Leaf(NamedTuple):
@@ -64,6 +73,8 @@ def reinterpret(builder: Builder, value: Value, type: Type, layout: Layout) -> V
     if value.type is type:
         return value
     if isinstance(value.type, PointerType):
+        if isinstance(type, PointerType) and GENERIC in (type.space, value.type.space):
+            return builder.cast(ops.ADDRSPACECAST, value, type)
         value = builder.cast(ops.PTRTOINT, value, layout.index_type)
     if isinstance(type, PointerType):
         return builder.cast(ops.INTTOPTR, builder.cast(ops.BITCAST, value, layout.index_type), type)

@@ -1,25 +1,20 @@
-"""The order in which passes run, and their names."""
+"""The order in which passes run."""
 
 from __future__ import annotations
-
-from collections.abc import Callable
 
 from lanewise.ir.module import Function, Module
 from lanewise.passes.accumulators import promote_accumulators
 from lanewise.passes.dead_code import dead_code
 from lanewise.passes.infer_spaces import infer_spaces
-from lanewise.passes.inline import DEFAULT_BUDGET, Predicate, drop_unused_symbols, inline
+from lanewise.passes.inline import DEFAULT_BUDGET, Predicate, inline
 from lanewise.passes.licm import licm
 from lanewise.passes.loop_edits import has_cycles
 from lanewise.passes.mem2reg import mem2reg
 from lanewise.passes.rotate import rotate
 from lanewise.passes.scalarize import scalarize
-from lanewise.passes.simplify import cse, simplify
+from lanewise.passes.simplify import simplify
 from lanewise.passes.simplify_cfg import simplify_cfg
 from lanewise.passes.unroll import unroll
-
-FunctionPass = Callable[[Function, Module], bool]
-ModulePass = Callable[[Module], object]
 
 _UNROLL_ROUNDS = 4  # one for each level of a nest of loops
 
@@ -88,38 +83,3 @@ def cleanup(function: Function, module: Module) -> bool:
     changed = simplify(function, module)
     changed |= dead_code(function, module)
     return simplify_cfg(function, module) or changed
-
-
-def on_each_function(function_pass: FunctionPass) -> ModulePass:
-    return lambda module: [function_pass(function, module) for function in module.functions]
-
-
-_FUNCTION_PASSES: dict[str, FunctionPass] = {
-    "mem2reg sroa": mem2reg,
-    "canonicalize": cleanup,
-    "instcombine instsimplify": simplify,
-    "cse early-cse gvn": cse,
-    "dce adce remove-dead-values": dead_code,
-    "simplifycfg": simplify_cfg,
-    "licm loop-invariant-code-motion": licm,
-    "loop-unroll": unroll,
-    "loop-rotate": rotate,
-    "promote-accumulators": promote_accumulators,
-    "infer-address-spaces": infer_spaces,
-    "scalarizer": scalarize,
-}
-
-PASSES: dict[str, ModulePass] = {
-    "inline": inline,
-    "symbol-dce": drop_unused_symbols,
-    "globaldce": drop_unused_symbols,
-    "O1": lambda module: optimize(module, 1),
-    "O2": optimize,
-    "O3": optimize,
-    **{
-        name: on_each_function(function_pass)
-        for names, function_pass in _FUNCTION_PASSES.items()
-        for name in names.split()
-    },
-}
-"""The passes by the names that `mlir-opt` and `opt` give them."""

@@ -1,7 +1,7 @@
 """Replaces each vector, array and struct value by its scalars.
 
 A whole value remains only where an operation needs one: it is packed just before a call, a return
-or a built-in that is not elementwise, and unpacked right after one, or from a parameter.
+or a built-in, and unpacked right after one, or from a parameter.
 """
 
 from __future__ import annotations
@@ -28,6 +28,7 @@ from lanewise.ir.types import (
     member,
 )
 from lanewise.passes.pieces import alignment_at, bit_field, from_leaves, leaf_of, leaves, placed_at
+from lanewise.passes.structured import has_regions
 
 _COMPOUND = (VectorType, ArrayType, StructType)
 
@@ -57,7 +58,7 @@ def scalarize(function: Function, module: Module) -> bool:
     blocks = function.body.blocks
     types = {value.type for block in blocks for op in block.ops for value in (op, *op.operands)}
     types.update(arg.type for block in blocks[1:] for arg in block.args)
-    if not any(isinstance(type, _COMPOUND) for type in types):
+    if not any(isinstance(type, _COMPOUND) for type in types) or has_regions(function):
         return False
     _Scalarizer(function, module.layout).run()
     return True
@@ -104,7 +105,7 @@ class _Scalarizer:
                 break
         else:
             return None
-        is_elementwise = op.kind.traits & ops.ELEMENTWISE
+        is_elementwise = op.kind.traits & ops.ELEMENTWISE and op.kind.form != "builtin"
         split = self._elementwise if is_elementwise else self.splitters.get(op.kind)
         if split is None or op.flags & ops.ATOMIC:
             op.operands = [self._pack(builder, value) for value in op.operands]
@@ -168,8 +169,11 @@ class _Scalarizer:
             for (_, type), *operands in zip(results, *columns, strict=True)
         ]
 
+    def _alignment(self, access: Op, type: Type) -> int:
+        return access.attrs.get("alignment") or self.layout.alignment(type)
+
     def _load(self, builder: Builder, op: Op) -> Sequence[Value]:
-        pointer, alignment = op.operands[0], op.attrs.get("alignment", 1)
+        pointer, alignment = op.operands[0], self._alignment(op, op.type)
         if packed := _bit_packed(op.type):
             return _regroup_bits(builder, [builder.load(packed, pointer, 1, op.flags)], op.type)
         return [
@@ -178,8 +182,8 @@ class _Scalarizer:
         ]
 
     def _store(self, builder: Builder, op: Op) -> Sequence[Value]:
-        (value, pointer), alignment = op.operands, op.attrs.get("alignment", 1)
-        scalars = self._scalars_of(value)
+        value, pointer = op.operands
+        scalars, alignment = self._scalars_of(value), self._alignment(op, value.type)
         if packed := _bit_packed(value.type):
             scalars = _regroup_bits(builder, scalars, packed)
         for (at, _), scalar in zip(self._layout_of(packed or value.type), scalars, strict=True):

@@ -17,6 +17,7 @@ from lanewise.ir.core import NO_ATTRS, Attrs, Block, Edge, Op, Region, Value
 from lanewise.ir.module import Function, Module
 from lanewise.ir.rewrite import Replacements
 from lanewise.ir.types import VOID, Type
+from lanewise.passes import structured
 from lanewise.passes.aliasing import ORDERED, Aliasing
 from lanewise.passes.folding import fold
 from lanewise.passes.folding.conditions import fold_branch
@@ -155,7 +156,7 @@ class _Simplifier(Builder):
 
     def _nested(self, op: Op) -> None:
         block, table = self.block, self.table
-        if op.kind.traits & ops.ISOLATED:
+        if op.kind.name not in structured.SEQUENTIAL | structured.PARALLEL:
             self.table = {}
         for region in op.regions:
             self.run(region)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
-from lanewise.ir.constants import const, int_value, undef
+from lanewise.ir.constants import FLOAT_FORMATS, const, int_value, undef
 from lanewise.ir.core import Op, Value
 from lanewise.ir.types import F32, F64, I64, Type, bits_of
 from lanewise.passes.folding.facts import float_of, int_of, is_undef, possible_bits
@@ -46,9 +46,10 @@ def narrowed_float(value: Value, type: Type) -> Value | None:
     if value.kind is ops.FPEXT and value.operands[0].type is type:
         return value.operands[0]
     number = float_of(value)
-    if number is not None and float_of(narrow := const(type, number)) == number:
-        return narrow
-    return None
+    if number is None or type.scalar.text not in FLOAT_FORMATS:
+        return None
+    narrow = const(type, number)
+    return narrow if float_of(narrow) == number else None
 
 
 def _truncate_float(builder: Builder, op: Op) -> Value | None:

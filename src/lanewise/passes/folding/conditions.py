@@ -131,7 +131,8 @@ def _select(builder: Builder, op: Op) -> Value | None:
         return None
     if op.type is condition.type:
         return _select_truth(builder, condition, if_true, if_false)
-    if int_of(if_false) == 0 and (number := int_of(if_true)) in (1, all_ones(op)):
+    number, is_index = int_of(if_true), op.type.scalar.__class__ is not IntType
+    if int_of(if_false) == 0 and number in (1, all_ones(op)) and not is_index:
         return builder.cast(ops.ZEXT if number == 1 else ops.SEXT, condition, op.type)
     if isinstance(condition, Op) and condition.kind is ops.ICMP:
         predicate, compared = condition.attrs["predicate"], tuple(condition.operands)
