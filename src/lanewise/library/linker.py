@@ -61,7 +61,7 @@ def _compiled(overload: Builtin, target: str, pointer_bits: int) -> tuple[Functi
     assert item is not None
     source = Source(f"<{overload.function}>", sources.unit(overload, item, target))
     settings = Settings(300, target, pointer_bits, warnings=("-w",), fp_contract=False)
-    module = translate(source, settings).module
+    module = translate(source, settings, skip_unused=True).module
     _place_scratch(module, target)
     link(module, target)
     optimize(module, 1, required=lambda function: True)

@@ -24,7 +24,7 @@ _ITEM = re.compile(r"^\w[^(\[\n]*?(\w+)[(\[].*(?:\n[ }].*|\n(?=\n ))*", re.MULTI
 _HELPER = re.compile(r"\b__[a-z]\w*")
 _TABLE = re.compile(r"^static constant \w+ (\w+)", re.MULTILINE)
 _GENTYPE = re.compile(r"(?<![a-z])([ius]?)gentype")
-_QUALIFIERS = {"const", "volatile", "global", "local", "private", "constant", "generic"}
+_QUALIFIERS = "const", "volatile"
 
 
 class Item:
