@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from lanewise.diagnostics import OptionError
+from lanewise.diagnostics import CompileError, OptionError
 from lanewise.opencl.settings import VERSIONS, Settings
 
 CHECKS = "bounds", "full", "off"
@@ -62,7 +62,7 @@ _SWITCHES: dict[str, dict[str, Any]] = {
 
 # These ask for what is done anyway, permit what is never done, or concern clang's own workings.
 _HARMLESS = frozenset(
-    """-c -pipe -cc1 -Xclang -cl-mad-enable -cl-strict-aliasing -cl-no-subgroup-ifp -cl-no-stdinc
+    """-c -pipe -cc1 -cl-mad-enable -cl-strict-aliasing -cl-no-subgroup-ifp -cl-no-stdinc
     -cl-fp32-correctly-rounded-divide-sqrt -enable-link-options -finclude-default-header
     -fdeclare-opencl-builtins -fno-builtin -ffreestanding -nostdinc -nostdlib -nogpulib -nogpuinc
     -fPIC -fpic -fstrict-aliasing -fno-strict-aliasing -fno-math-errno -fsigned-char
@@ -88,7 +88,7 @@ def parse_options(
 ) -> Options:
     options, others = parse_known(split_words(flags) if isinstance(flags, str) else flags or ())
     if others:
-        raise OptionError.at(None, f"unexpected word '{others[0]}' among the options")
+        raise unknown_option(others[0])
     if check not in CHECKS:
         raise OptionError.choice("check", check, CHECKS)
     if language is not None and language not in LANGUAGES:
@@ -106,37 +106,35 @@ def split_words(flags: str) -> list[str]:
 
 
 def parse_known(flags: Sequence[str]) -> tuple[Options, list[str]]:
-    """The options, and the words that are not flags."""
+    """The options, and the words that are none of their flags."""
     values: dict[str, Any] = {}
     others = []
     kept: list[str] = []
     words = (str(word) for word in flags if word != "-Xclang")
     for word in words:
-        if word == "-" or not word.startswith("-"):
-            others.append(word)
-            continue
-        kept.append(word)
         if word in _SWITCHES:
             values |= _SWITCHES[word]
         elif word == "-w" or word.startswith("-W"):
             _append(values, "warnings", word)
-        elif word not in _HARMLESS:
-            flag, value = _with_value(word, words)
-            kept += [value] * (flag == word)
+        elif flag := next((flag for flag in _VALUED if word.startswith(flag)), None):
+            value = next(words, None) if word == flag else word[len(flag) :].removeprefix("=")
+            if not value:
+                raise OptionError.at(None, f"option '{flag}' needs a value")
             _apply(values, flag, value)
+            if word == flag:
+                kept.append(word)
+                word = value
+        elif word not in _HARMLESS:
+            others.append(word)
+            continue
+        kept.append(word)
     settings = Settings(**{name: values.pop(name) for name in Settings._fields if name in values})
     return Options(settings, tuple(kept), **values), others
 
 
-def _with_value(word: str, words: Iterator[str]) -> tuple[str, str]:
-    for flag in _VALUED:
-        if word == flag:
-            if (value := next(words, None)) is None:
-                raise OptionError.at(None, f"option '{flag}' needs a value")
-            return flag, value
-        if word.startswith(flag):
-            return flag, word.removeprefix(flag).removeprefix("=")
-    raise OptionError.choice("option", word, [*_SWITCHES, *_HARMLESS, *_VALUED])
+def unknown_option(word: str, also_known: Sequence[str] = ()) -> CompileError:
+    known = [*_SWITCHES, *sorted(_HARMLESS), *_VALUED, *also_known]
+    return OptionError.choice("option", word.partition("=")[0] or word, known)
 
 
 def _apply(values: dict[str, Any], flag: str, value: str) -> None:

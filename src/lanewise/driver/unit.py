@@ -8,7 +8,7 @@ from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from lanewise.diagnostics import Diagnostic, OptionError, Source
+from lanewise.diagnostics import Diagnostic, OptionError, Report, Source
 from lanewise.driver.guard import Compiling
 from lanewise.driver.options import Options
 from lanewise.ir.module import Module
@@ -68,7 +68,7 @@ class Unit:
     @property
     def module(self) -> Module:
         """The IR for the CPU. It is shared: work on a copy."""
-        return self._read(self.settings_for("cpu")).module
+        return self._read(self._settings_for("cpu")).module
 
     @cached_property
     def summary(self) -> Summary:
@@ -100,7 +100,7 @@ class Unit:
             raise OptionError.choice("target", target, list(TARGETS))
 
         def build() -> bytes | str:
-            module = self._read(self.settings_for(target)).module
+            module = self._read(self._settings_for(target)).module
             back_end, function = TARGETS[target]
             emit = getattr(import_module(f"lanewise.driver.{back_end}"), function)
             output: bytes | str = emit(module, self.options, arch or self.options.arch, assembly)
@@ -109,7 +109,22 @@ class Unit:
         native = target not in ("spirv", "mlir") or self.options.language == "llvm"
         return self.cached(("emit", target, arch, assembly), build, native)
 
-    def settings_for(self, target: str) -> Settings:
+    def warnings_for(self, target: str) -> list[Diagnostic]:
+        """Runs the front end just as `emit` does, which then need not."""
+        return self._read(self._settings_for(target)).summary.warnings
+
+    def preprocess(self, line_markers: bool) -> tuple[str, list[Diagnostic]]:
+        """OpenCL C with its directives and macros carried out, and the warnings."""
+        from lanewise.opencl.preprocessor import expand_all
+        from lanewise.opencl.preprocessor.printing import print_tokens
+
+        report = Report(self.options.settings.warnings)
+        with Compiling(self.name):
+            tokens, self.included = expand_all(self.source, self.options.settings, report)
+            report.check()
+            return print_tokens(tokens, line_markers), report.diagnostics
+
+    def _settings_for(self, target: str) -> Settings:
         """The CPU and SPIR-V have the same features, so one reading can serve both."""
         settings = self.options.settings
         if target in ("llvm", "mlir") or self.options.language != "opencl":

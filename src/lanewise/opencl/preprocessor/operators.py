@@ -13,9 +13,9 @@ from lanewise.opencl.preprocessor.directives import Directives
 from lanewise.opencl.preprocessor.expansion import Operator
 from lanewise.opencl.preprocessor.macros import Macro
 from lanewise.opencl.tokens import NUMBER, STRING, Token
+from lanewise.opencl.vocabulary import ATTRIBUTE_NAMES, BUILTIN_NAMES
 
 _LANGUAGE_FEATURES = "attribute_overloadable", "c_alignof", "c_static_assert"
-BUILTIN_NAMES = ATTRIBUTE_NAMES = frozenset[str]()
 
 
 def operators(directives: Directives) -> dict[Macro, Operator]:

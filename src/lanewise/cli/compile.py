@@ -1,0 +1,154 @@
+"""Compile OpenCL C, C++ for OpenCL, LLVM IR or MLIR.
+
+clang's flags carry over: -D, -U, -I, -include, -x, -cl-std, the other -cl- options, -O, -w, -W...,
+--target, -mcpu, -Xclang -cl-ext and -fsyntax-only. So do llvm-spirv's --spirv-max-version and
+--spirv-gen-kernel-arg-name-md.
+
+examples:
+  lanewise compile saxpy.cl                               writes saxpy.spv
+  lanewise compile saxpy.cl -t ptx --arch sm_80 -o -      prints PTX
+  lanewise compile kernel.bc -S -o kernel.spvasm          LLVM bitcode to SPIR-V as text
+  lanewise compile kernels/*.cl -j 8 -MD -o build/        many files, with dependency files
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator
+
+from lanewise.cli.jobs import Job, Outcome, carry_out
+from lanewise.diagnostics import OptionError
+from lanewise.driver.options import CHECKS, Options, target_of_triple
+from lanewise.driver.unit import TARGETS, language_of
+
+TAKES_CLANG_FLAGS = True
+
+_SUFFIXES = {  # without and with -S
+    "spirv": (".spv", ".spvasm"),
+    "amdgpu": (".hsaco", ".s"),
+    "ptx": (".ptx", ".ptx"),
+    "cpu": (".o", ".s"),
+    "llvm": (".ll", ".ll"),
+    "mlir": (".mlir", ".mlir"),
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s FILE... [-t TARGET] [--arch A] [-S] [-o OUT] [-x LANG] [flags]"
+    add = parser.add_argument
+    add("-t", dest="target", choices=TARGETS, help="default: by --target or OUT, or else spirv")
+    add("--arch", metavar="A", help="the processor, such as gfx90a, sm_80 or znver3")
+    add("-S", dest="assembly", action="store_true", help="write text")
+    add("-o", dest="output", metavar="OUT", help="a file, a folder, or - (default: this folder)")
+    add("-E", dest="preprocess", action="store_true", help="only preprocess")
+    add("-P", dest="line_markers", action="store_false", help="with -E: no line markers")
+    add("--check", choices=CHECKS, default="bounds", help="for the CPU (default: bounds)")
+    add("-j", dest="jobs", type=int, default=1, metavar="N", help="compile N files at a time")
+    add = parser.add_argument_group("dependency files, for Make and Ninja").add_argument
+    add("-MD", "-MMD", dest="depend", action="store_true", help="write one beside each output")
+    add("-MF", dest="depfile", metavar="FILE", help="write it there")
+    add("-MT", "-MQ", dest="goal", metavar="NAME", help="its rule's target (default: the output)")
+    add("-MP", dest="phony", action="store_true", help="add an empty rule for each header")
+
+
+def run(args: argparse.Namespace) -> int:
+    jobs = _plan(args)
+    is_parallel = min(args.jobs, len(jobs)) > 1
+    outcomes = _in_parallel(jobs, args.jobs) if is_parallel else map(carry_out, jobs)
+    if len(jobs) > 1 and sys.stderr.isatty() and args.style.format == "text":
+        from rich.console import Console
+        from rich.progress import track
+
+        console = Console(stderr=True)
+        outcomes = iter(track(outcomes, "Compiling", len(jobs), console=console, transient=True))
+    status = 0
+    for outcome in outcomes:
+        args.style.show(outcome.diagnostics)
+        status = max(status, outcome.status)
+    return status
+
+
+def _in_parallel(jobs: list[Job], workers: int) -> Iterator[Outcome]:
+    """The workers start at once, before a progress bar has a thread that they would inherit."""
+    from concurrent.futures import ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(min(workers, len(jobs)))
+    outcomes = pool.map(carry_out, jobs)
+
+    def in_order() -> Iterator[Outcome]:
+        try:
+            yield from outcomes
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    return in_order()
+
+
+def _plan(args: argparse.Namespace) -> list[Job]:
+    """Everything that can be wrong with the call is found here, before any file is written."""
+    inputs: list[str] = args.words
+    options: Options = args.options._replace(check=args.check, arch=args.arch or args.options.arch)
+    if not inputs:
+        raise OptionError.at(None, "no input files")
+    if args.jobs < 1:
+        raise OptionError.at(None, "-j needs a positive number")
+    if len(inputs) > 1 and ("-" in inputs or args.depfile or args.goal):
+        raise OptionError.at(None, "-, -MF and -MT go with a single input")
+    action = "-E" if args.preprocess else "" if options.settings.check_all else _target(args)
+    jobs = []
+    for path in inputs:
+        language = options.language or ("opencl" if path == "-" else language_of(path))
+        if args.preprocess and language != "opencl":
+            raise OptionError.at(None, f"-E is for OpenCL C, which '{path}' is not")
+        output = _output(args, path, action) if action else ""
+        job = Job(path, options, action, args.assembly, args.line_markers, output)
+        if args.depend or args.depfile:
+            goal = output if output not in ("", "-") else _stem(path) + ".spv"
+            depfile = args.depfile or os.path.splitext(goal)[0] + ".d"
+            job = job._replace(depfile=depfile, goal=args.goal or goal, phony=args.phony)
+        jobs.append(job)
+    _check_for_clashes(jobs)
+    return jobs
+
+
+def _target(args: argparse.Namespace) -> str:
+    suffix = os.path.splitext(args.output or "")[1]
+    if suffix == ".bc" and not args.assembly:
+        raise OptionError.at(None, "lanewise writes LLVM IR as text only; name the output .ll")
+    if args.target:
+        return str(args.target)
+    if "-emit-llvm" in args.options.words:
+        return "llvm"
+    if args.options.triple:
+        return target_of_triple(args.options.triple)
+    return next((target for target in _SUFFIXES if _SUFFIXES[target][0] == suffix), "spirv")
+
+
+def _output(args: argparse.Namespace, path: str, action: str) -> str:
+    given: str | None = args.output
+    if given is None and (action == "-E" or path == "-"):
+        return "-"
+    if given is None or os.path.isdir(given):
+        suffix = ".i" if action == "-E" else _SUFFIXES[action][args.assembly]
+        return os.path.join(given or "", _stem(path) + suffix)
+    if len(args.words) > 1 or given.endswith(os.sep):
+        raise OptionError.at(None, f"'{given}' is not a folder, which -o needs to be here")
+    return given
+
+
+def _stem(path: str) -> str:
+    return "stdin" if path == "-" else os.path.splitext(os.path.basename(path))[0]
+
+
+def _check_for_clashes(jobs: list[Job]) -> None:
+    uses = {os.path.realpath(job.input): "an input" for job in jobs}
+    for job in jobs:
+        for path in filter(None, (job.output, job.depfile)):
+            if path == "-" or (os.path.exists(path) and not os.path.isfile(path)):
+                continue
+            real = os.path.realpath(path)
+            if real in uses:
+                raise OptionError.at(None, f"writing '{path}' would overwrite {uses[real]}")
+            uses[real] = f"an output of '{job.input}'"

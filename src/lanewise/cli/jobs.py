@@ -1,0 +1,59 @@
+"""Compiling one file for `lanewise compile`, in this process or in a worker."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from lanewise.cli.messages import diagnostics_of, status_of
+from lanewise.cli.streams import open_unit, write_output
+from lanewise.diagnostics import Diagnostic, Error
+from lanewise.driver.options import Options
+from lanewise.driver.unit import Unit
+
+
+class Job(NamedTuple):
+    input: str
+    options: Options
+    action: str  # a target, "-E", or empty to check only
+    assembly: bool
+    line_markers: bool
+    output: str
+    depfile: str = ""
+    goal: str = ""
+    phony: bool = False
+
+
+class Outcome(NamedTuple):
+    status: int
+    diagnostics: list[Diagnostic]
+
+
+def carry_out(job: Job) -> Outcome:
+    warnings: list[Diagnostic] = []
+    try:
+        unit = open_unit(job.input, job.options)
+        output: bytes | str = ""
+        if job.action == "-E":
+            output, warnings = unit.preprocess(job.line_markers)
+        else:
+            warnings = unit.warnings_for(job.action or "llvm")
+            output = job.action and unit.emit(job.action, assembly=job.assembly)
+        if job.depfile:
+            write_output(job.depfile, _make_rules(job, unit))
+        if job.output:
+            write_output(job.output, output)
+    except Error as error:
+        return Outcome(status_of(error), warnings + diagnostics_of(error))
+    return Outcome(0, warnings)
+
+
+def _make_rules(job: Job, unit: Unit) -> str:
+    headers = [_for_make(path) for path, data in unit.included.items() if data is not None]
+    sources = headers if job.input == "-" else [_for_make(job.input), *headers]
+    rule = " \\\n  ".join([f"{_for_make(job.goal)}:", *sources])
+    return "".join([f"{rule}\n", *(f"{header}:\n" for header in headers if job.phony)])
+
+
+def _for_make(path: str) -> str:
+    return re.sub(r"(\\*)([ \t#])", r"\1\1\\\2", path).replace("$", "$$")
