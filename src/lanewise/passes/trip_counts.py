@@ -13,6 +13,8 @@ from lanewise.ir.evaluate import evaluate
 
 _SLICE_LIMIT = 12  # operations and counters that an exit test may depend on
 
+_Counters = dict[Value, tuple[Const, Value]]
+
 
 class TripCount(NamedTuple):
     """The loop goes round `repeats` times, then leaves from `block`, unless it has left before."""
@@ -27,16 +29,23 @@ def trip_count(loop: Loop, loops: Loops, graph: Graph, limit: int) -> TripCount 
     for block, _ in loop.exits()[:4] if counters else ():
         if block.terminator.kind is not ops.COND_BR or loops.innermost[block] is not loop:
             continue
-        if all(graph.dominates(block, latch) for latch in loop.latches):
-            repeats = _simulate(block.terminator, loop, counters, limit)
+        if not all(graph.dominates(block, latch) for latch in loop.latches):
+            continue
+        staying = int(block.edges[0].block in loop)
+        conditions = [block.terminator.operands[0]]
+        # Either side of a joined test is enough to leave.
+        while conditions[0].kind is (ops.AND if staying else ops.OR) and len(conditions) < 4:
+            conditions[:1] = conditions[0].operands
+        for condition in conditions:
+            repeats = _simulate(condition, staying, counters, limit)
             if repeats is not None:
                 return TripCount(block, repeats)
     return None
 
 
-def _counters(loop: Loop, graph: Graph) -> dict[Value, tuple[Const, Value]]:
+def _counters(loop: Loop, graph: Graph) -> _Counters:
     """The header's arguments that start as a constant, with that and their next value."""
-    counters: dict[Value, tuple[Const, Value]] = {}
+    counters: _Counters = {}
     for i, arg in enumerate(loop.header.args):
         first = {edge.args[i] for source, edge in graph.incoming[loop.header] if source not in loop}
         later = {edge.args[i] for source, edge in graph.incoming[loop.header] if source in loop}
@@ -45,7 +54,7 @@ def _counters(loop: Loop, graph: Graph) -> dict[Value, tuple[Const, Value]]:
     return counters
 
 
-def _slice(condition: Value, counters: dict[Value, tuple[Const, Value]]) -> list[Value] | None:
+def _slice(condition: Value, counters: _Counters) -> list[Value] | None:
     """The counters and operations that the condition depends on, if there is nothing else."""
     needed: list[Value] = []
     pending = [condition]
@@ -65,17 +74,14 @@ def _slice(condition: Value, counters: dict[Value, tuple[Const, Value]]) -> list
     return needed
 
 
-def _simulate(
-    branch: Op, loop: Loop, counters: dict[Value, tuple[Const, Value]], limit: int
-) -> int | None:
-    needed = _slice(branch.operands[0], counters)
+def _simulate(condition: Value, staying: int, counters: _Counters, limit: int) -> int | None:
+    needed = _slice(condition, counters)
     if needed is None:
         return None
-    staying = 1 if branch.edges[0].block in loop else 0
     used = [value for value in needed if value in counters]
     known: dict[Value, Const | None] = {counter: counters[counter][0] for counter in used}
     for repeats in range(limit + 1):
-        outcome = _value_of(branch.operands[0], known)
+        outcome = _value_of(condition, known)
         if outcome is None or outcome.value not in (0, 1):
             return None
         if outcome.value != staying:

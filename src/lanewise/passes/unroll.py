@@ -108,7 +108,7 @@ def _copy_iterations(loop: Loop, trips: TripCount, start: Block) -> list[Copy]:
     blocks, copies = list(loop.blocks), list[Copy]()
     back_edges = [Builder(start).br(loop.header, start.args)]
     header = loop.header
-    for repeat in range(trips.repeats + 1):
+    for _ in range(trips.repeats + 1):
         values: Replacements = {}
         twins = clone_blocks(blocks, values)
         copies.append((twins, values))
@@ -119,9 +119,7 @@ def _copy_iterations(loop: Loop, trips: TripCount, start: Block) -> list[Copy]:
                     edge.block = twins[loop.header]
         header = twins[loop.header]
         back_edges = [twins[latch].terminator for latch in loop.latches]
-
-        test = twins[trips.block].terminator
-        stays_if_true = trips.block.edges[0].block in loop
-        test.operands = (const(I1, stays_if_true == (repeat < trips.repeats)),)
-        fold_branch(test)
+    last_test = twins[trips.block].terminator
+    last_test.operands = (const(I1, trips.block.edges[0].block not in loop),)
+    fold_branch(last_test)
     return copies
