@@ -20,7 +20,7 @@ from lanewise.diagnostics import Source
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.constants import FALSE, const, undef
-from lanewise.ir.core import Op, Value
+from lanewise.ir.core import Block, Op, Value
 from lanewise.ir.module import Function, Global, Module
 from lanewise.ir.rewrite import clone_symbol, rewrite
 from lanewise.ir.types import F16, F64, I32, I64, LOCAL, PRIVATE, ArrayType, VectorType
@@ -34,6 +34,7 @@ from lanewise.targets.mangling import mangle
 from lanewise.targets.spaces import SPIR
 
 _FLOATS = {scalar.ir: scalar for scalar in FLOATS}
+_ARITHMETIC = "float_unary", "float_binary", "float_ternary"
 _LOOSE = "native_", "half_"
 _SCRATCH = "__group_scratch"
 _MOST_SUB_GROUPS = {"cpu": 4096, "ptx": 32, "amdgpu": 32}
@@ -103,13 +104,23 @@ class _Linker:
         if is_atomic(kind):
             return lower_atomic(builder, op, self.function.body)
         if isinstance(kind, Builtin):
-            return self.expand(builder, kind, op.operands)
+            return self.with_flags(builder, kind, op)
         if kind is ops.FREM and op.type.scalar in _FLOATS:
             scalar = _FLOATS[op.type.scalar]
             return self.each_element(builder, self.overload("fmod", scalar, scalar), op.operands)
         if kind is ops.FPTRUNC and (op.operands[0].type.scalar, op.type.scalar) == (F64, F16):
             return convert(builder, op.operands[0], DOUBLE, HALF)  # LLVM would call compiler-rt
         return None
+
+    def with_flags(self, builder: Builder, overload: Builtin, op: Op) -> Value | None:
+        """Expand a call, and give its fast-math flags to the arithmetic that replaces it."""
+        expansion = Builder(Block(), op.loc)
+        value = self.expand(expansion, overload, op.operands)
+        for new in expansion.block.ops:
+            if new.kind.form in _ARITHMETIC:
+                new.flags |= op.flags & ops.FAST
+        builder.block.ops += expansion.block.ops
+        return value
 
     def overload(self, name: str, *params: CType) -> Builtin:
         found = builtin(name, *params, pointer_bits=self.pointer_bits)

@@ -55,6 +55,16 @@ def lower_printf(kernel: Function, module: Module) -> None:
     kernel.attrs = {**kernel.attrs, "printf_formats": (strings, tuple(printer.calls))}
 
 
+def string_at(pointer: Value, module: Module) -> str | None:
+    """The string that a constant points to, one byte to a character; None for any other value."""
+    if not (isinstance(pointer, Const) and isinstance(pointer.value, Address)):
+        return None
+    symbol = module.symbols[pointer.value.symbol]
+    if not (isinstance(symbol, Global) and _is_text(symbol)):
+        return None
+    return _text(symbol.initializer)[pointer.value.offset :].partition("\0")[0]
+
+
 class _Printer:
     def __init__(self, kernel: Function, module: Module) -> None:
         self.region = kernel.body

@@ -4,8 +4,8 @@ In the `.cl` files beside this one, each top-level item starts in column 0. An i
 definition, or else has a name that starts with `__`: a helper, a table or a bodiless prototype.
 Functions are overloaded by type. One with `gentype` in its header is a template, where `sgentype`
 is its element, and `igentype` and `ugentype` are the integers of its size. A file whose name starts
-with a target's name serves that target alone, and wins over the others. A body sees the helpers
-for its own element type, and those for `float` and `double` if it names them.
+with a target's name, or with "gpu", serves just those targets and wins over the others. A body sees
+the helpers for its own element type, and those for `float` and `double` if it names them.
 """
 
 from __future__ import annotations
@@ -17,13 +17,13 @@ from functools import cache, cached_property
 from lanewise.targets.builtins import Builtin, integer, shaped
 from lanewise.targets.ctype import DOUBLE, FLOAT, SCALARS, CType, Pointer, Scalar, Vector
 
-TARGETS = "cpu", "ptx", "amdgpu"
 ENTRY = "entry"
 
 _ITEM = re.compile(r"^\w[^(\[\n]*?(\w+)[(\[].*(?:\n[ }].*|\n(?=\n ))*", re.MULTILINE)
 _HELPER = re.compile(r"\b__[a-z]\w*")
 _TABLE = re.compile(r"^static constant \w+ (\w+)", re.MULTILINE)
 _GENTYPE = re.compile(r"(?<![a-z])([ius]?)gentype")
+_PREFIXES = {"cpu": ("cpu",), "ptx": ("ptx", "gpu"), "amdgpu": ("amdgpu", "gpu")}
 _QUALIFIERS = "const", "volatile"
 
 
@@ -58,11 +58,11 @@ def _index(target: str) -> dict[str, list[Item]]:
     folder = os.path.dirname(__file__)
     index: dict[str, list[Item]] = {}
     for file in sorted(os.listdir(folder)):
-        is_override = file.startswith(TARGETS)
-        if file.endswith(".cl") and (file.startswith(target) or not is_override):
+        owners = [name for name, prefixes in _PREFIXES.items() if file.startswith(prefixes)]
+        if file.endswith(".cl") and (target in owners or not owners):
             with open(os.path.join(folder, file), encoding="utf-8") as stream:
                 for found in _ITEM.finditer(stream.read()):
-                    index.setdefault(found[1], []).append(Item(found[0], is_override))
+                    index.setdefault(found[1], []).append(Item(found[0], bool(owners)))
     for items in index.values():
         items.sort(key=lambda item: (not item.is_override, item.is_template))
     return index

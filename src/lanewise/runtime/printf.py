@@ -14,16 +14,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lanewise.targets.printf_formats import CONVERSION
+
 Formats = tuple[Sequence[str], Sequence[Sequence[tuple[str, int, int]]]]
 
 BUFFER_SLOTS = 1 << 25  # 256 MiB, of which the system provides only the pages that are used
 _HEADER_SLOTS = 2
 _KEY_SLOTS = 3
 _LENGTHS = {"hh": 8, "h": 16}
-_CONVERSION = re.compile(
-    r"%(?P<flags>[-+ #0]*)(?P<width>\d{0,6})(?:\.(?P<precision>\d{0,6}))?(?:v\d+)?"
-    r"(?P<length>hh|hl|h|ll|l|z|t|j)?(?P<letter>[diouxXfFeEgGaAcsp%])"
-)
 
 
 class _Element(NamedTuple):
@@ -81,7 +79,7 @@ def _format(operands: list[list[_Element]]) -> str:
         operand = next(remaining, None)
         return ",".join(_converted(spec, element) for element in operand) if operand else spec[0]
 
-    return _CONVERSION.sub(convert, _string(operands[0][0]))
+    return CONVERSION.sub(convert, _string(operands[0][0]))
 
 
 def _string(element: _Element) -> str:

@@ -1,0 +1,205 @@
+"""Runs piglit's OpenCL program tests on the CPU, or as SPIR-V on an OpenCL driver.
+
+    python conformance/piglit.py PIGLIT [--driver Intel] [--match REGEX] [--every N]
+
+PIGLIT is a piglit tree with its generated tests. Each file gets a process of its own. Tolerances
+in ulps are taken as ulps, which is stricter than piglit itself.
+"""
+
+import argparse
+import json
+import os
+import re
+import signal
+import sys
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
+
+import numpy as np
+from piglit_format import read_test
+
+import lanewise
+
+SECONDS = 300
+UNWRITTEN = 0xA5
+
+# Tests that no correct implementation is bound to pass, by file name.
+AT_FAULT = {}
+
+
+class Cpu:
+    def __init__(self, program):
+        self.program = program
+
+    def run(self, launch, arguments, memory):
+        values = [self.value(argument, memory.get(i)) for i, argument in enumerate(arguments)]
+        kernel = self.program.kernels[launch.settings["kernel_name"]]
+        sizes = launch.sizes("global_size"), launch.sizes("local_size")
+        kernel(*sizes, *values, global_offset=launch.sizes("global_offset"))
+
+    def value(self, argument, memory):
+        given = argument.properties
+        if argument.kind == "sampler":
+            modes = given["addressing_mode"], given["filter_mode"]
+            return lanewise.Sampler(given["normalized_coords"] == "1", *modes)
+        if argument.kind == "image":
+            is_normalized = "NORM" in given["image_channel_data_type"]
+            return lanewise.Image(memory, given["image_channel_order"], is_normalized)
+        if argument.kind == "value":
+            return argument.values.tobytes()
+        return lanewise.LocalMemory(argument.size) if memory is None else memory.view(np.uint8)
+
+
+class Driver:
+    def __init__(self, program, name):
+        import pyopencl
+
+        cl = self.cl = pyopencl
+        platform = next(p for p in cl.get_platforms() if name.lower() in p.name.lower())
+        self.context = cl.Context(platform.get_devices()[:1])
+        self.queue = cl.CommandQueue(self.context)
+        self.program = cl.Program(self.context, program.emit("spirv")).build(cache_dir=False)
+
+    def run(self, launch, arguments, memory):
+        cl = self.cl
+        values = [self.value(argument, memory.get(i)) for i, argument in enumerate(arguments)]
+        kernel = cl.Kernel(self.program, launch.settings["kernel_name"])
+        kernel.set_args(*values)
+        sizes = [launch.sizes(key) for key in ("global_size", "local_size", "global_offset")]
+        cl.enqueue_nd_range_kernel(self.queue, kernel, *sizes)
+        for index, array in memory.items():
+            is_image = arguments[index].kind == "image"
+            box = {"origin": (0, 0), "region": array.shape[1::-1]} if is_image else {}
+            cl.enqueue_copy(self.queue, array, values[index], **box)
+
+    def value(self, argument, memory):
+        cl, given = self.cl, argument.properties
+        if argument.kind == "sampler":
+            addressing = getattr(cl.addressing_mode, given["addressing_mode"])
+            filter = getattr(cl.filter_mode, given["filter_mode"])
+            return cl.Sampler(self.context, given["normalized_coords"] == "1", addressing, filter)
+        if argument.kind == "value":
+            return argument.values
+        if memory is None:
+            return cl.LocalMemory(argument.size)
+        flags = cl.mem_flags.COPY_HOST_PTR
+        if argument.kind == "buffer":
+            return cl.Buffer(self.context, flags, hostbuf=memory)
+        order = getattr(cl.channel_order, given["image_channel_order"])
+        format = cl.ImageFormat(order, getattr(cl.channel_type, given["image_channel_data_type"]))
+        return cl.create_image(self.context, flags, format, memory.shape[1::-1], hostbuf=memory)
+
+
+def allocate(argument, is_input):
+    """The memory of a buffer or image. An output starts with bytes that no test expects."""
+    array = argument.values.copy()
+    if not is_input:
+        array.view(np.uint8)[:] = UNWRITTEN
+    if argument.kind == "image":
+        shape = [int(argument.properties[f"image_{axis}"]) for axis in ("height", "width")]
+        return array.reshape(*shape, -1)
+    return array
+
+
+def mismatches(output, memory):
+    """Describe the elements that are outside the tolerance."""
+    expected = output.values[:, : output.width].ravel()
+    stored = memory.ravel().view(expected.dtype)[: output.values.size]
+    got = stored.reshape(output.values.shape)[:, : output.width].ravel()
+    if expected.dtype.kind == "f":
+        allowed = output.tolerance * (np.spacing(abs(expected)) if output.in_ulps else 1.0)
+        close = abs(got.astype(float) - expected) <= allowed
+        close |= (got == expected) | (np.isnan(got) & np.isnan(expected))
+    else:
+        close = abs(got.astype(object) - expected.astype(object)) <= output.tolerance
+    return [f"[{i}] is {got[i]}, not {expected[i]}" for i in np.flatnonzero(~close)]
+
+
+def failures(path, driver):
+    test = read_test(path)
+    must_fail = test.config.get("expect_build_fail") == "true"
+    try:
+        program = lanewise.load(test.source, test.options, language="opencl")
+    except lanewise.Error as error:
+        return [] if must_fail else [str(error)]
+    if must_fail:
+        return ["the program compiled"]
+    if not test.launches:
+        program.emit("spirv" if driver else "cpu")
+        return []
+    device = Driver(program, driver) if driver else Cpu(program)
+    found = []
+    for launch in test.launches:
+        arguments = [argument for _, argument in sorted((launch.outputs | launch.inputs).items())]
+        memory = {
+            index: allocate(argument, index in launch.inputs)
+            for index, argument in enumerate(arguments)
+            if argument.kind != "value" and argument.values is not None
+        }
+        try:
+            device.run(launch, arguments, memory)
+        except lanewise.Error as error:
+            found.append(f"{launch.settings['name']}: {error}")
+            continue
+        for index, output in launch.outputs.items():
+            if wrong := mismatches(output, memory[index]):
+                found.append(f"{launch.settings['name']}: argument {index}{wrong[0]}")
+    return found
+
+
+def guarded(path, driver):
+    signal.alarm(SECONDS)
+    warnings.simplefilter("ignore")
+    try:
+        return failures(path, driver)
+    except Exception as error:
+        return [f"{type(error).__name__}: {error}"]
+
+
+def isolated(path, driver):
+    with ProcessPoolExecutor(1) as pool:
+        try:
+            return pool.submit(guarded, path, driver).result()
+        except BrokenProcessPool:
+            return ["crashed or timed out"]
+
+
+def find_tests(folder):
+    for path in sorted(folder.rglob("*")):
+        if path.suffix == ".program_test" or (path.suffix == ".cl" and b"/*!" in path.read_bytes()):
+            yield path
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--driver", help="run SPIR-V on the platform with this in its name")
+    parser.add_argument("--match", default="", help="only files whose path has this pattern")
+    parser.add_argument("--every", type=int, default=1, help="only every Nth file")
+    options = parser.parse_args()
+    os.environ["LANEWISE_CACHE"] = "0"
+    # Each process is a copy of this one, so what a first launch imports is imported only once.
+    lanewise.compile("kernel void k(global int *p) { *p = abs(*p); }").k(
+        (1,), None, np.ones(1, "i4")
+    )
+    paths = [path for path in find_tests(options.folder) if re.search(options.match, str(path))]
+    counts = {"passed": 0, "at fault themselves": 0, "failed": 0}
+    for path in paths[:: options.every]:
+        found = isolated(path, options.driver)
+        if found and path.name in AT_FAULT:
+            print(f"AT FAULT {path.name}: {AT_FAULT[path.name]}", flush=True)
+            counts["at fault themselves"] += 1
+        elif found:
+            summary = " ".join(found[0].split())[:300]
+            print(f"FAIL {path.name} ({len(found)}): {summary}", flush=True)
+            counts["failed"] += 1
+        else:
+            counts["passed"] += 1
+    print(json.dumps(counts))
+    return 1 if counts["failed"] or not paths else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
