@@ -69,6 +69,9 @@ NVPTX64 = Triple(
 NVPTX = NVPTX64._replace(
     name="nvptx-nvidia-cuda", data_layout=f"e-p:32:32{NVPTX64.data_layout[1:]}", pointer_bits=32
 )
+# What NVPTX's back end is given. A CUDA launch cannot pass a pointer to constant memory, so that
+# is global; LLVM finds for itself which generic pointers are private.
+CUDA = NVPTX64._replace(spaces=spaces.CUDA)
 
 
 def cpu_triple(name: str, data_layout: str = "") -> Triple:

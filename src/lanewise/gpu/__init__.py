@@ -1,0 +1,1 @@
+"""What the AMDGPU and PTX back ends share: checks, kernel entries, pointers and intrinsics."""

@@ -1,0 +1,1 @@
+"""The PTX back end: processors, lowering, atomics and printf."""
