@@ -22,10 +22,11 @@ import lanewise
 
 def measure(prepare, name, codes, make, clock):
     """The best time of each code, and whether their first results agree."""
-    launches, results = [], []
+    launches, readers, results = [], [], []
     for code in codes:
         work = make(np.random.default_rng(7))
         build, read = prepare(name, code, work)
+        readers.append(read)  # it keeps the buffers alive
         launches.append(build())
         launches[-1]()
         saved = io.BytesIO()

@@ -120,7 +120,7 @@ def driver_source(unit):
             files.append(next(words))
         elif word == "-I":
             flags += [word, os.path.abspath(next(words))]
-        else:
+        elif word != "-cl-std=CL1.2":  # the default, and PoCL has no images when it is spelled out
             flags.append(word)
     return "\n".join(Path(file).read_text() for file in [*files, unit["path"]]), flags
 
