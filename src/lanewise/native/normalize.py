@@ -27,7 +27,7 @@ def _limit_resources(size: int) -> None:
             resource.setrlimit(which, (limit, hard))
 
 
-def _normalize(data: bytes, is_bitcode: bool) -> str:
+def normal_form(data: bytes, is_bitcode: bool) -> str:
     import llvmlite.binding as llvm
 
     _limit_resources(len(data))
@@ -43,7 +43,7 @@ def _normalize(data: bytes, is_bitcode: bool) -> str:
 
 if __name__ == "__main__":
     try:
-        sys.stdout.buffer.write(_normalize(sys.stdin.buffer.read(), "bitcode" in sys.argv).encode())
+        sys.stdout.buffer.write(normal_form(sys.stdin.buffer.read(), "bitcode" in sys.argv).encode())
     except (RuntimeError, UnicodeError) as error:
         sys.stderr.buffer.write(str(error).encode())
         sys.exit(REFUSED)
