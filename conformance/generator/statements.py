@@ -88,6 +88,8 @@ class Statements:
 
     def observe(self, context):
         value = self.values.integer(self.random.choice(INTEGERS))
+        if self.random.random() < 0.1:
+            value = Node("steps[$]", self.values.index(6))
         return statement("h = h * 31 + (uint)$;", value)
 
     def aggregate(self, context):
@@ -224,6 +226,10 @@ class Statements:
             f"#pragma unroll\nfor (int {i} = 0; {i} < $; {i}++) {{\n$}}",
         ]
         if not together and self.scope.ids:
+            forms.append(f"for (int {i} = x % 20; {i} < x % 20 + $; {i}++) {{\n$}}")
+            forms.append(
+                f"for (int {i} = id % 8 * 3; {i} <= id % 8 * 3 + 9 - $; {i} += 2) {{\n$}}"
+            )
             forms.append(f"for (int {i} = lid; {i} < 4 * $; {i} += size) {{\n$}}")
         return statement(random.choice(forms), bound, body)
 
@@ -272,6 +278,7 @@ def declare_variables(random, scope, values):
         Node(f"uint a[{length}] = {{$, $}};\n", *[values.integer("uint", 0) for _ in range(2)]),
         "Record pair[2] = {s, {3, 4, {5}}};\nPun pun = {.whole = h * 0x100000005ul};\n",
         "private uint *q = &a[0];\n",
+        f"const short steps[{length * 9}] = {{7, -3, 1000, 4, 5}};\n",
     ]
     if random.random() < 0.7:
         scope.arrays["a"] = length

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from lanewise.ir.module import Function, Module
 from lanewise.passes.accumulators import promote_accumulators
+from lanewise.passes.constant_tables import constant_tables
 from lanewise.passes.dead_code import dead_code
 from lanewise.passes.dialects import as_core
 from lanewise.passes.infer_spaces import infer_spaces
@@ -13,6 +14,7 @@ from lanewise.passes.inline import drop_unused_symbols, inline
 from lanewise.passes.licm import licm
 from lanewise.passes.mem2reg import mem2reg
 from lanewise.passes.pipeline import cleanup, optimize
+from lanewise.passes.relative_bounds import relative_bounds
 from lanewise.passes.rotate import rotate
 from lanewise.passes.scalarize import scalarize
 from lanewise.passes.simplify import cse, simplify
@@ -77,6 +79,8 @@ _TABLE = {
     "simplifycfg": on_each_function(simplify_cfg),
     "licm loop-invariant-code-motion": on_each_function(hoist_from_regions, licm),
     "loop-unroll": on_each_function(unroll, cleanup),
+    "relative-bounds": on_each_function(relative_bounds, dead_code),
+    "constant-tables": on_each_function(constant_tables, dead_code),
     "loop-rotate": on_each_function(rotate),
     "promote-accumulators": on_each_function(promote_accumulators),
     "infer-address-spaces": on_each_function(infer_spaces, folds=False),

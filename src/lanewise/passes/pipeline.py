@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from lanewise.ir.module import Function, Module
 from lanewise.passes.accumulators import promote_accumulators
+from lanewise.passes.constant_tables import constant_tables
 from lanewise.passes.dead_code import dead_code
 from lanewise.passes.infer_spaces import infer_spaces
 from lanewise.passes.inline import DEFAULT_BUDGET, Predicate, inline
 from lanewise.passes.licm import licm
 from lanewise.passes.loop_edits import has_cycles
-from lanewise.passes.mem2reg import mem2reg
+from lanewise.passes.mem2reg import has_allocas, mem2reg
+from lanewise.passes.relative_bounds import relative_bounds
 from lanewise.passes.rotate import rotate
 from lanewise.passes.scalarize import scalarize
 from lanewise.passes.simplify import simplify
@@ -45,37 +47,39 @@ def optimize_function(
 ) -> None:
     """Level 1 leaves loops alone."""
     mem2reg(function, module)
+    is_straight = len(function.body.blocks) == 1
+    _settle(function, module, scalars)
+    if mem2reg(function, module):  # folding makes indices constant, and so frees more variables
+        _settle(function, module, scalars)
+    if level > 1 and has_cycles(function.body):
+        _optimize_loops(function, module, scalars)
+    has_new_tables = has_allocas(function) and constant_tables(function, module)
+    if has_new_tables or not is_straight:
+        cleanup(function, module)
+
+
+def _settle(function: Function, module: Module, scalars: bool) -> None:
+    """Tidy up the values that have just come out of memory."""
     if scalars:
         scalarize(function, module)
     infer_spaces(function, module)
     cleanup(function, module)
-    _promote_again(function, module, scalars)
-    if level > 1:
-        _optimize_loops(function, module, scalars)
-    cleanup(function, module)
 
 
 def _optimize_loops(function: Function, module: Module, scalars: bool) -> None:
+    relative_bounds(function, module)
     for _ in range(_UNROLL_ROUNDS):
-        if not has_cycles(function.body):
-            return
         if not unroll(function, module):
             break
         cleanup(function, module)
-        _promote_again(function, module, scalars)
+        if mem2reg(function, module):
+            _settle(function, module, scalars)
+        if not has_cycles(function.body):
+            return
     licm(function, module)
     if rotate(function, module):
         licm(function, module)
     promote_accumulators(function, module)
-
-
-def _promote_again(function: Function, module: Module, scalars: bool) -> None:
-    """Folding makes indices constant, and so frees more variables."""
-    if mem2reg(function, module):
-        if scalars:
-            scalarize(function, module)
-        infer_spaces(function, module)
-        cleanup(function, module)
 
 
 def cleanup(function: Function, module: Module) -> bool:
