@@ -43,7 +43,8 @@ def emit(module: Module, options: Options, arch: str | None, assembly: bool) -> 
     if options.opt_level:
         for function in module.functions:
             simplify_libcalls(function, module)
-        optimize(module, options.opt_level)
+    # LLVM no longer lets one kernel call another.
+    optimize(module, options.opt_level, required=lambda callee: callee.is_kernel)
     return print_module(
         module, triples.SPIR if module.layout.pointer_bits == 32 else triples.SPIR64
     )

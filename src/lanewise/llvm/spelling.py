@@ -28,7 +28,7 @@ from lanewise.ir.types import (
     Type,
     VectorType,
 )
-from lanewise.llvm.handles import extension_type
+from lanewise.targets.handles import extension_type
 from lanewise.targets.triples import Triple
 
 FLOAT_NAMES = {"f16": "half", "bf16": "bfloat", "f32": "float", "f64": "double"}

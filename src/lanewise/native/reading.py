@@ -49,10 +49,12 @@ def normalize_bitcode(data: bytes, name: str) -> str:
     raise CompileError.at(None, f"cannot read the bitcode in {name}: {message}")
 
 
-def _run(data: bytes, form: str) -> subprocess.CompletedProcess[bytes]:
+def _run(data: bytes, *words: str) -> subprocess.CompletedProcess[bytes]:
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-    command = [sys.executable, "-S", "-P", normalize.__file__, form]
-    return subprocess.run(command, input=data, capture_output=True, env=environment)
+    command = [sys.executable, "-S", "-P", normalize.__file__, *words]
+    done = subprocess.run(command, input=data, capture_output=True, env=environment)
+    failed_early = b"LLVM ERROR: Broken module" in done.stderr and "late" not in words
+    return _run(data, *words, "late") if failed_early else done
 
 
 def _complaint(done: subprocess.CompletedProcess[bytes]) -> list[str]:
@@ -64,7 +66,7 @@ def _complaint(done: subprocess.CompletedProcess[bytes]) -> list[str]:
     ]
     if done.returncode == 1 and lines[:1] == ["Traceback (most recent call last):"]:
         return [f"LLVM did not run to the end: {lines[-1]}"]
-    if done.returncode == normalize.REFUSED or "LLVM ERROR: Broken module" in "".join(lines):
+    if done.returncode == normalize.REFUSED:
         return lines or ["it is malformed"]
     return ["it is malformed or nested too deeply, and LLVM's reader gave up on it"]
 

@@ -1,22 +1,53 @@
-"""Calls of OpenCL's built-ins, chosen by the IR types of their operands."""
+"""Finds OpenCL's built-ins, by their symbols or by the IR types of their operands."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import lru_cache
 
 from lanewise.ir.builder import Builder
 from lanewise.ir.core import NO_ATTRS, Op, Value
-from lanewise.ir.types import Type, VectorType
+from lanewise.ir.types import GENERIC, HandleType, Type, VectorType
 from lanewise.llvm.reader.syntax import Unsupported
 from lanewise.targets.builtins import Builtin, overloads
-from lanewise.targets.ctype import VECTOR_WIDTHS, Scalar, Vector
+from lanewise.targets.ctype import VECTOR_WIDTHS, Atomic, CType, Enum, Pointer, Scalar, Vector
+from lanewise.targets.mangling import ManglingError, demangle, find_builtin
+from lanewise.targets.spaces import SpaceMap
 
 Translate = Callable[[Builder, Op], Value | None]
 """Gives the value of a call, which is in no block; or None, to have the call kept as it is."""
 
 
-@cache
+def possible_builtins(symbol: str, spaces: SpaceMap, pointer_bits: int) -> list[Builtin]:
+    """The overloads that a symbol may stand for, with the likeliest first."""
+    exact = find_builtin(symbol, spaces, pointer_bits)
+    if exact and "ocl_image" not in symbol:
+        return [exact]
+    try:
+        function, params = demangle(symbol, spaces)
+    except ManglingError:
+        return []
+    similar = [
+        overload
+        for overload in overloads(function, pointer_bits)
+        if len(overload.params) == len(params) and all(map(_stands_for, params, overload.params))
+    ]
+    return [exact, *similar] if exact else similar
+
+
+def _stands_for(written: CType, wanted: CType) -> bool:
+    """SPIR 1.2 and 2.0 mangle enums as ints, and images without their access."""
+    if isinstance(written, Pointer) and isinstance(wanted, Pointer):
+        pointees = {
+            p.base if isinstance(p, Atomic) else p for p in (written.pointee, wanted.pointee)
+        }
+        return len(pointees) == 1 and wanted.space in (written.space, GENERIC)
+    if isinstance(written.ir, HandleType) and isinstance(wanted.ir, HandleType):
+        return written.ir.name == wanted.ir.name
+    return written is wanted or (isinstance(wanted, Enum) and written.ir is wanted.ir)
+
+
+@lru_cache(maxsize=4096)
 def find_overload(
     function: str, result: Type | None, types: tuple[Type, ...], signed: bool, pointer_bits: int
 ) -> Builtin | None:

@@ -22,14 +22,15 @@ from lanewise.ir.types import (
     Type,
 )
 from lanewise.llvm.reader import intrinsics
-from lanewise.llvm.reader.builtins import Translate
+from lanewise.llvm.reader.builtins import Translate, possible_builtins
 from lanewise.llvm.reader.spirv_calls import find_spirv_call
 from lanewise.llvm.reader.symbols import Symbols
 from lanewise.llvm.reader.syntax import Unsupported, name_of
 from lanewise.llvm.reader.work_items import find_gpu_intrinsic
 from lanewise.targets import ctype
 from lanewise.targets.builtins import Builtin
-from lanewise.targets.mangling import find_builtin
+
+_NAMES_A_HANDLE = re.compile(r"\d(ocl_|__spirv_(Image_|SampledImage_|Sampler|Event|Pipe_))")
 
 
 class Calls:
@@ -70,8 +71,9 @@ class Calls:
             function = re.sub(r"\.\d+$", "", name)
         if function.startswith("__spirv_") and not self.keep_intrinsics:
             return find_spirv_call(function.removeprefix("__spirv_"), bits)
-        overload = find_builtin(re.sub(r"\.\d+$", "", name), self.symbols.triple.spaces, bits)
-        return partial(self._call_builtin, overload) if overload else None
+        symbol = re.sub(r"\.\d+$", "", name)
+        candidates = possible_builtins(symbol, self.symbols.triple.spaces, bits)
+        return partial(self._call_builtin, candidates) if candidates else None
 
     def _keep_intrinsic(self, builder: Builder, name: str, call: Op) -> Value:
         of_a_target = name.startswith(("llvm.amdgcn.", "llvm.nvvm."))
@@ -82,6 +84,8 @@ class Calls:
     def _call_function(self, builder: Builder, callee: object, call: Op) -> Value:
         if not isinstance(callee, Function):
             raise Unsupported("a call of a variable is not supported")
+        if callee.is_declaration and _NAMES_A_HANDLE.search(callee.symbol):
+            self.symbols.has_disguised_handles = True
         operands = list(call.operands)
         for index, attrs in enumerate(callee.arg_attrs[: len(operands)]):
             if "llvm.byval" in attrs and callee.signature.params[index] is POINTERS[PRIVATE]:
@@ -98,22 +102,27 @@ class Calls:
         builder.append(ops.MEMCPY, VOID, [copy, pointer, size])
         return copy
 
-    def _call_builtin(self, overload: Builtin, builder: Builder, call: Op) -> Value | None:
-        """Old producers and hand-written modules declare some built-ins with other types."""
-        count, result = len(overload.params), overload.result.ir
-        extra = call.operands[count:]
-        if len(call.operands) < count or (extra and overload.function != "printf"):
+    def _call_builtin(self, candidates: list[Builtin], builder: Builder, call: Op) -> Value | None:
+        overload = next((each for each in candidates if self._fits(each, call)), None)
+        if overload is None:
             return None
-        pairs = list(zip(call.operands, overload.params, strict=False))
-        if not all(self._converts(value.type, param.ir) for value, param in pairs):
-            return None
-        if call.type is not VOID and not self._converts(result, call.type):
-            return None
-        operands = [self._convert(builder, value, param.ir, param) for value, param in pairs]
-        value = builder.append(overload, result, [*operands, *extra], NO_ATTRS, call.flags)
+        operands = list(call.operands)
+        for index, param in enumerate(overload.params):
+            operands[index] = self._convert(builder, operands[index], param.ir, param)
+        value = builder.append(overload, overload.result.ir, operands, NO_ATTRS, call.flags)
         if call.type is VOID:
             return value
         return self._convert(builder, value, call.type, overload.result)
+
+    def _fits(self, overload: Builtin, call: Op) -> bool:
+        """Old producers and hand-written modules declare some built-ins with other types."""
+        extra = len(call.operands) - len(overload.params)
+        if extra < 0 or (extra and overload.function != "printf"):
+            return False
+        pairs = zip(call.operands, overload.params, strict=False)
+        if not all(self._converts(value.type, param.ir) for value, param in pairs):
+            return False
+        return call.type is VOID or self._converts(overload.result.ir, call.type)
 
     def _converts(self, source: Type, target: Type) -> bool:
         kinds = {type(source), type(target)}

@@ -18,9 +18,8 @@ from lanewise.ir.core import Op, Value
 from lanewise.ir.module import Function, Global, Module
 from lanewise.ir.rewrite import rewrite
 from lanewise.ir.types import I32, ArrayType, FunctionType, HandleType, PointerType, Type
-from lanewise.llvm import handles
 from lanewise.llvm.reader.builtins import call_builtin
-from lanewise.targets import ctype
+from lanewise.targets import ctype, handles
 from lanewise.targets.builtins import Builtin
 from lanewise.targets.mangling import ManglingError, demangle
 from lanewise.targets.spaces import SpaceMap
@@ -76,12 +75,21 @@ def _declared(function: Function, spaces: SpaceMap) -> Iterator[tuple[_Place, Ty
         except ManglingError:
             named = ()
         for index, param in enumerate(named if len(named) == len(params) else ()):
-            is_handle = isinstance(param.ir, HandleType) and param.ir.name in _NAMED
-            if is_handle and _may_disguise(params[index]):
-                params[index] = param.ir
+            if (handle := _named_handle(param)) and _may_disguise(params[index]):
+                params[index] = handle
     for index, type in enumerate(params):
         if isinstance(type, HandleType):
             yield (function, index), type
+
+
+def _named_handle(param: ctype.CType) -> HandleType | None:
+    """A mangled name has OpenCL's type, or a pointer to a struct that is named for SPIR-V's."""
+    if isinstance(param, ctype.Pointer) and param.pointee.name.startswith("__spirv_"):
+        kind, *words = param.pointee.name.removeprefix("__spirv_").split("_")
+        return handles.handle_type(
+            kind, [int(word) for word in words if re.fullmatch("[0-9]", word)]
+        )
+    return param.ir if isinstance(param.ir, HandleType) and param.ir.name in _NAMED else None
 
 
 def _flows(function: Function, module: Module) -> Iterator[tuple[_Place, Value]]:

@@ -84,6 +84,8 @@ def _constrained(stem: str, b: Builder, call: Op) -> Value | None:
         return b.fcmp(words[0], call.operands[0], call.operands[1])
     kind = ops.KINDS.get(f"llvm.{stem}")
     if words and words[0].startswith("round.") and words[0] not in _DEFAULT_ROUNDINGS:
+        if kind is ops.FPTRUNC and words[0] == "round.tonearestaway":
+            return _narrow_ties_away(b, call)
         if not (kind and kind.form == "cast" and words[0] in _ROUNDINGS):
             raise Unsupported(f"'{stem}' cannot be done with the rounding mode '{words[0]}'")
         function = conversion_name(call, signed=True) + _ROUNDINGS[words[0]]
@@ -92,6 +94,15 @@ def _constrained(stem: str, b: Builder, call: Op) -> Value | None:
         return b.append(kind, call.type, call.operands, NO_ATTRS, call.flags)
     translate = find_operation(stem) or find_expansion(stem)
     return translate(b, call) if translate else None
+
+
+def _narrow_ties_away(b: Builder, call: Op) -> Value:
+    x, convert = call.operands[0], conversion_name(call, signed=True)
+    below, above = (call_builtin(b, convert + mode, [x]) for mode in ("_rtn", "_rtp"))
+    total = b.binary(ops.FADD, b.cast(ops.FPEXT, below, x.type), b.cast(ops.FPEXT, above, x.type))
+    is_tie = b.fcmp("oeq", b.binary(ops.FMUL, total, 0.5), x)
+    away = b.select(b.fcmp("olt", x, 0), below, above)
+    return b.select(is_tie, away, b.cast(ops.FPTRUNC, x, call.type))
 
 
 def conversion_name(call: Op, signed: bool) -> str:

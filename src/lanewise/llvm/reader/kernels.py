@@ -20,12 +20,11 @@ from lanewise.ir.types import (
     VectorType,
     struct,
 )
-from lanewise.llvm import handles
 from lanewise.llvm.metadata import GROUP_SIZES, QUALIFIERS
 from lanewise.llvm.reader.nodes import Nodes, attachments, numbers, strings
 from lanewise.llvm.reader.syntax import Unsupported, name_of, take
 from lanewise.llvm.reader.types import TypeReader
-from lanewise.targets import ctype
+from lanewise.targets import ctype, handles
 from lanewise.targets.ctype import CType, Parameter
 
 _SIZE_MODES = dict(zip((17, 18), GROUP_SIZES, strict=True))  # SPIR-V's execution modes
@@ -63,6 +62,8 @@ class Kernels:
                 lists.setdefault(strings(items)[0], items[1:])
         if not function.is_kernel:
             return
+        if function.signature.results:
+            raise Unsupported("a kernel must return void")
         self._lists[function] = lists
         attrs = dict(function.attrs)
         sizes = {key: numbers(lists.get(key, [])) for key in GROUP_SIZES}

@@ -20,8 +20,8 @@ from lanewise.ir.types import (
     Type,
     vector,
 )
-from lanewise.llvm.handles import handle_type
 from lanewise.llvm.reader.syntax import MAX_NESTING, Nesting, Unsupported, inside, name_of, split
+from lanewise.targets.handles import handle_type
 from lanewise.targets.spaces import SPIR_KINDS_OF_GLOBAL
 from lanewise.targets.triples import Triple
 

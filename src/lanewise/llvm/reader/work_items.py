@@ -9,15 +9,15 @@ from __future__ import annotations
 from functools import partial, reduce
 from typing import NamedTuple
 
-from lanewise.diagnostics import CompileError
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.constants import Address, Const, const
 from lanewise.ir.core import Op, Value
-from lanewise.ir.module import Function, Global, Module
-from lanewise.ir.rewrite import rewrite, uses
+from lanewise.ir.module import Global, Module
+from lanewise.ir.rewrite import reachable_symbols, rewrite, users
 from lanewise.ir.types import I32, VOID, ArrayType, IntType, Type, VectorType
 from lanewise.llvm.reader.builtins import Translate, call_builtin
+from lanewise.passes.dead_code import dead_code
 from lanewise.targets.builtins import overloads
 
 SPIRV_PREFIX = "__spirv_BuiltIn"
@@ -102,7 +102,10 @@ def find_gpu_intrinsic(stem: str, pointer_bits: int) -> Translate | None:
 
 
 class QueriesInMemory:
-    """Replaces the loads that are queries. `code_object_version` is amdgcn's, such as 500."""
+    """Replaces the loads that are queries. Any other use is left for its own target to take.
+
+    `code_object_version` is amdgcn's, such as 500.
+    """
 
     def __init__(self, module: Module, code_object_version: int) -> None:
         self.module = module
@@ -114,20 +117,30 @@ class QueriesInMemory:
         }
         for variable in module.globals:
             function = SPIRV_QUERIES.get(variable.symbol.removeprefix(SPIRV_PREFIX))
-            if function and variable.symbol.startswith(SPIRV_PREFIX):
+            if function and variable.symbol.startswith(SPIRV_PREFIX) and not variable.initializer:
                 self._describe(variable, function)
 
     def run(self) -> None:
         for function in self.module.functions:
             rewrite(function.body, self._visit)
-            self._drop_addresses(function)
-        self.module.remove(self.records.keys() & self.module.symbols.keys())
+            dead_code(function, self.module)
+            used = users(function)
+            for block in function.body.blocks:
+                block.ops = [
+                    op
+                    for op in block.ops
+                    if op in used or op.attrs.get("intrin") not in self.records
+                ]
+        others = self.module.symbols.keys() - self.records.keys()
+        self.module.remove(self.module.symbols.keys() - reachable_symbols(self.module, others))
 
     def _describe(self, variable: Global, function: str) -> None:
-        element, count = variable.value_type, 1
+        element, length = variable.value_type, 1
         if isinstance(element, VectorType | ArrayType):
-            element, count = element.element, 4  # a vector of three is often loaded as four
-        self.records[variable.symbol] = (_Field(0, self.layout.size(element), count, function),)
+            element, length = element.element, 4  # a vector of three is often loaded as four
+        if isinstance(element, IntType):
+            field = _Field(0, self.layout.size(element), length, function)
+            self.records[variable.symbol] = (field,)
 
     def _record(self, pointer: Value) -> str:
         """The name of what a pointer was derived from."""
@@ -177,20 +190,6 @@ class QueriesInMemory:
                     part = query(b, field.query, dimension, type, bits)
                     parts.append(b.binary(ops.SHL, part, 8 * (start - offset)))
         return reduce(partial(b.binary, ops.OR), parts) if parts else None
-
-    def _drop_addresses(self, function: Function) -> None:
-        steps = ops.GEP, ops.ADDRSPACECAST, ops.INTRINSIC
-        for block in function.body.blocks:
-            block.ops = [
-                op
-                for op in block.ops
-                if op.kind not in steps or self._record(op) not in self.records
-            ]
-            for op in block.ops:
-                for record in map(self._record, uses(op)):
-                    if record in self.records:
-                        message = f"this use of '{record}' is not a load of a work-item's position"
-                        raise CompileError.at(op.loc, message)
 
 
 def _dimension(b: Builder, index: int, size: int, scaled: list[tuple[Value, int]]) -> Value:

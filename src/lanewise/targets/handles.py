@@ -50,7 +50,7 @@ def handle_type(name: str, params: list[int]) -> HandleType | None:
     access = params[-1] if len(params) in (1, 7) else 0
     if access >= len(ACCESSES):
         return None
-    if kind == "Pipe":
+    if kind == "Pipe" and params:
         return HandleType("pipe", ACCESSES[access])
     for image, shape in IMAGES.items():
         if kind in ("Image", "SampledImage") and tuple(params[:4]) == shape:
