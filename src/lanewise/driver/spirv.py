@@ -1,16 +1,19 @@
 """The way from the IR to SPIR-V.
 
-Drivers optimize what they load, so nothing is optimized here. A pass runs, and is even imported,
-only for a function that has something which SPIR-V lacks.
+Drivers optimize what they load, so only what they cannot do is done here. A function is copied
+and rewritten only if it has something for a pass to change.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from lanewise.diagnostics import CompileError
 from lanewise.ir.module import Function, Module
 from lanewise.ir.rewrite import clone_module, clone_symbol
+from lanewise.passes.simplify_libcalls import has_candidates, simplify_libcalls
 from lanewise.spirv.function import is_writable
 from lanewise.spirv.module import is_root, write_module
 
@@ -39,25 +42,28 @@ def _expanded(module: Module, options: Options) -> Module:
     """A module with only operations that SPIR-V has. It shares the symbols that needed nothing."""
     twin = Module(module.layout.pointer_bits)
     twin.attrs = {"source": ("opencl", options.settings.version), **module.attrs}
-    changed = []
+    work: list[Callable[[], bool]] = []
     for symbol in module.symbols.values():
-        if isinstance(symbol, Function) and not is_writable(symbol):
+        if isinstance(symbol, Function) and (passes := _passes_for(symbol, options)):
             symbol = clone_symbol(symbol)
-            changed.append(symbol)
+            work += [partial(function_pass, symbol, twin) for function_pass in passes]
         twin.add(symbol)
-    for function in changed:
-        assert isinstance(function, Function)
-        _expand(function, twin)
+    for run in work:
+        run()
     return twin
 
 
-def _expand(function: Function, module: Module) -> None:
-    from lanewise.passes.expand_intrinsics import expand_intrinsics
-    from lanewise.passes.expand_memory import expand_memory
-    from lanewise.passes.lower_atomics import lower_atomics
+def _passes_for(function: Function, options: Options) -> list[Callable[..., bool]]:
+    passes: list[Callable[..., bool]] = []
+    if options.opt_level and has_candidates(function):
+        passes.append(simplify_libcalls)
+    if not is_writable(function):
+        from lanewise.passes.expand_intrinsics import expand_intrinsics
+        from lanewise.passes.expand_memory import expand_memory
+        from lanewise.passes.lower_atomics import lower_atomics
 
-    for expand in (lower_atomics, expand_intrinsics, expand_memory):
-        expand(function, module)
+        passes += lower_atomics, expand_intrinsics, expand_memory
+    return passes
 
 
 def _legalized(module: Module) -> Module:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from lanewise.ir import ops
-from lanewise.ir.constants import UNDEF, Address, Const, const
+from lanewise.ir.constants import UNDEF, Const, const
 from lanewise.ir.core import Op, Value
 from lanewise.ir.module import Function
 from lanewise.ir.types import I8, I32, VOID, PointerType, Type, VectorType, space_of, vector
@@ -120,7 +120,7 @@ class Body:
 
     def pointee(self, pointer: Value) -> Type:
         """The type that the pointer has without a cast."""
-        if isinstance(pointer, Const) and isinstance(pointer.value, Address):
+        if isinstance(pointer, Const) and self.constants.points_to_variable(pointer):
             symbol, offset = pointer.value
             return I8 if offset else self.constants.variable(symbol).pointee
         return self.pointees.get(pointer, I8)
@@ -146,7 +146,7 @@ class Body:
         type = self.types.pointer(space_of(pointer.type), pointee)
         if not isinstance(pointer, Const):
             return self.typed("Bitcast", type, [self.ids[pointer]])
-        if not isinstance(pointer.value, Address):
+        if not self.constants.points_to_variable(pointer):
             name = "Undef" if pointer.value is UNDEF else "ConstantNull"
             return self.sections.constant(name, type)
         id = self._address(pointer)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lanewise.ir.constants import int_value
 from lanewise.ir.core import Op
-from lanewise.ir.types import I1, I32, VectorType, space_of, vector
+from lanewise.ir.types import I1, I32, Type, VectorType, space_of, vector
 from lanewise.spirv.body import Body, Writer
 from lanewise.spirv.grammar import OPENCL_STD, ROUNDING
 from lanewise.spirv.pointees import source_pointee
@@ -170,18 +170,16 @@ def _dot(body: Body, op: Op) -> int:
     return body.value(name, op.type, *arguments(body, op))
 
 
-def _load_variable(body: Body, op: Op, name: str, per_dimension: bool) -> int:
-    type = vector(op.type, 3) if per_dimension else op.type
+def load_variable(body: Body, name: str, type: Type) -> int:
+    if name.endswith("Mask"):
+        body.sections.require("GroupNonUniformBallot")
     variable = body.constants.built_in(name, type)
     body.callee.built_ins.add(variable)
     return body.value("Load", type, variable)
 
 
 def _variable(body: Body, op: Op) -> int:
-    name = _VARIABLES[builtin_of(op).function]
-    if name.endswith("Mask"):
-        body.sections.require("GroupNonUniformBallot")
-    return _load_variable(body, op, name, per_dimension=False)
+    return load_variable(body, _VARIABLES[builtin_of(op).function], op.type)
 
 
 def _per_dimension(body: Body, op: Op) -> int:
@@ -189,7 +187,7 @@ def _per_dimension(body: Body, op: Op) -> int:
     dimension = int_value(op.operands[0])
     if dimension is not None and not 0 <= dimension < 3:
         return body.number(beyond, op.type)
-    sizes = _load_variable(body, op, name, per_dimension=True)
+    sizes = load_variable(body, name, vector(op.type, 3))
     if dimension is not None:
         return body.value("CompositeExtract", op.type, sizes, dimension)
     index = body.ids[op.operands[0]]

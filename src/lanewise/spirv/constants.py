@@ -77,6 +77,16 @@ class Constants(dict[Const, int]):
                 waiting[needed] = iter(self._needs(needed))
         return self.variables[symbol]
 
+    def points_to_variable(self, pointer: Value) -> bool:
+        """Whether this is a constant address. That of a block's code counts as null: clang puts
+        it in the block's literal, but calls the code directly."""
+        if not isinstance(pointer, Const) or not isinstance(pointer.value, Address):
+            return False
+        return not self._is_block(pointer.value.symbol)
+
+    def _is_block(self, symbol: str) -> bool:
+        return "_block_invoke" in symbol and not isinstance(self.module.symbols[symbol], Global)
+
     def built_in(self, name: str, type: Type) -> int:
         """The input variable that holds a work-item's id, a size or the like."""
         if name not in self._built_ins:
@@ -104,9 +114,9 @@ class Constants(dict[Const, int]):
             bits = to_bits(constant)
             assert bits is not None
             return self.sections.constant("Constant", type, *literal_words(constant.type, bits))
-        if isinstance(value, Address):
+        if self.points_to_variable(constant):
             return self._address(space_of(constant.type), value)
-        if value is ZERO:
+        if value is ZERO or isinstance(value, Address):
             return self.sections.constant("ConstantNull" if _has_null(constant) else "Undef", type)
         return self.composite(type, [self[element] for element in value])
 
@@ -144,12 +154,14 @@ class Constants(dict[Const, int]):
     def _needs(self, symbol: str) -> list[str]:
         if symbol in self.variables:
             return []
-        return sorted(referenced_symbols(self._global(symbol)))
+        return sorted(s for s in referenced_symbols(self._global(symbol)) if not self._is_block(s))
 
     def _declare_variable(self, variable: Global) -> None:
         sections, space, symbol = self.sections, variable.space, variable.symbol
         if space not in (GLOBAL, CONSTANT, LOCAL):
             raise Inexpressible(f"the {space} variable '{symbol}' is outside any function")
+        if symbol.startswith("__spirv_BuiltIn"):
+            raise Inexpressible(f"the built-in variable '{symbol}' can only be loaded")
         initializer = variable.initializer
         pointee, initial = variable.value_type, []
         if initializer is not None and initializer.value is not UNDEF:

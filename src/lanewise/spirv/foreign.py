@@ -15,10 +15,17 @@ from lanewise.ir.core import Op, Value
 from lanewise.ir.evaluate import to_bits
 from lanewise.ir.module import Function
 from lanewise.ir.types import I1, I32, VOID, PointerType, StructType, Type, VectorType
-from lanewise.spirv import arithmetic, builtins
+from lanewise.spirv import arithmetic, builtins, enqueue
 from lanewise.spirv.body import Body, Writer
 from lanewise.spirv.constants import literal_words
-from lanewise.spirv.grammar import IMAGE_OPERANDS, INSTRUCTIONS, OPENCL_STD, ROUNDING, SCOPE
+from lanewise.spirv.grammar import (
+    BUILT_IN,
+    IMAGE_OPERANDS,
+    INSTRUCTIONS,
+    OPENCL_STD,
+    ROUNDING,
+    SCOPE,
+)
 from lanewise.spirv.groups import require_group_operation
 from lanewise.spirv.memory import atomic_pointer
 from lanewise.spirv.sections import Inexpressible
@@ -54,7 +61,9 @@ def writer_for(callee: Function) -> Writer | None:
         name = mangled[2][: int(mangled[1])]
     if name.startswith("__spirv_"):
         return _spirv_writer(name.removeprefix("__spirv_"))
-    if name == "is_valid_reserve_id":
+    if name in enqueue.WRITERS and (mangled or name.startswith("__")):
+        return enqueue.WRITERS[name]
+    if mangled and name == "is_valid_reserve_id":
         return partial(_instruction, "IsValidReserveId", [])
     if pipe := re.fullmatch(r"__(?:(work|sub)_group_)?(\w+)", name):
         return partial(_pipe, _PIPES[pipe[2]], pipe[1]) if pipe[2] in _PIPES else None
@@ -63,14 +72,17 @@ def writer_for(callee: Function) -> Writer | None:
             params = demangle(callee.symbol, SPIR).params
         except ManglingError:
             return None
-        if len(params) == len(callee.signature.params):
-            return partial(_as_kind, writer, Builtin(name, params, ctype.VOID, Row(name, "")), {})
+        if tuple(param.ir for param in params) != callee.signature.params:
+            raise Inexpressible("its operands do not have the types that its name gives them")
+        return partial(_as_kind, writer, Builtin(name, params, ctype.VOID, Row(name, "")), {})
     return None
 
 
 def _spirv_writer(name: str) -> Writer:
     if name.startswith("ocl_"):
         return partial(_extended, re.sub("_R.*", "", name.removeprefix("ocl_")))
+    if name.startswith("BuiltIn"):
+        return partial(_built_in, name.removeprefix("BuiltIn"))
     name, *suffixes = name.split("_")
     if name in ("PtrEqual", "PtrNotEqual"):
         attrs = {"predicate": "eq" if name == "PtrEqual" else "ne"}
@@ -92,6 +104,13 @@ def _literal(value: Value) -> int:
     if number is None:
         raise Inexpressible("an operand that it encodes as a number is not a constant")
     return number & I32.mask
+
+
+def _built_in(name: str, body: Body, op: Op) -> int:
+    """The reader of LLVM IR has made calls of OpenCL's own functions from all but the masks."""
+    if name not in BUILT_IN or not name.endswith("Mask"):
+        raise Inexpressible(f"a kernel has no built-in variable {name}")
+    return builtins.load_variable(body, name, op.type)
 
 
 def _select(body: Body, op: Op) -> int:

@@ -60,12 +60,14 @@ FORMS = {
         GroupNonUniformShuffleUp GroupNonUniformShuffleDown""",
     "T R i i i i": """AtomicExchange=229 AtomicIAdd=234 AtomicISub AtomicSMin AtomicUMin
         AtomicSMax AtomicUMax AtomicAnd AtomicOr AtomicXor ReadPipe=274 WritePipe
-        ReserveReadPipePackets=278 ReserveWritePipePackets""",
-    "T R i i i i i": "GroupReserveReadPipePackets=285 GroupReserveWritePipePackets",
+        ReserveReadPipePackets=278 ReserveWritePipePackets EnqueueMarker=291
+        GetKernelWorkGroupSize=295 GetKernelPreferredWorkGroupSizeMultiple""",
+    "T R i i i i i": """GroupReserveReadPipePackets=285 GroupReserveWritePipePackets
+        GetKernelNDrangeSubGroupCount=293 GetKernelNDrangeMaxSubGroupSize""",
     "T R i i i i i i": """AtomicCompareExchange=230 GroupAsyncCopy=259 ReservedReadPipe=276
         ReservedWritePipe""",
     "T R i *": """ConstantComposite=44 SpecConstantComposite=51 FunctionCall=57 PtrAccessChain=67
-        InBoundsPtrAccessChain=70 CompositeConstruct=80 Phi=245""",
+        InBoundsPtrAccessChain=70 CompositeConstruct=80 Phi=245 EnqueueKernel=292""",
     "T R i GroupOperation i *": """GroupIAdd=264 GroupFAdd GroupFMin GroupUMin GroupSMin GroupFMax
         GroupUMax GroupSMax GroupNonUniformBallotBitCount=342 GroupNonUniformIAdd=349
         GroupNonUniformFAdd GroupNonUniformIMul GroupNonUniformFMul GroupNonUniformSMin
@@ -112,7 +114,7 @@ CAPABILITY_BY_FRAGMENT = (
     ("Pipe", "Pipes"),
     ("ReserveId", "Pipes"),
     ("GroupAsyncCopy GroupWaitEvents TypeEvent", "Kernel"),
-    ("Event Queue NDRange", "DeviceEnqueue"),
+    ("Event Queue NDRange Enqueue GetKernel", "DeviceEnqueue"),
     ("ConstantSampler", "LiteralSampler"),
     ("Image Sampler", "ImageBasic"),
     ("GroupNonUniformElect", "GroupNonUniform"),
@@ -161,7 +163,7 @@ BUILT_IN = _numbered("""
 EXECUTION_MODE = _numbered("""
     LocalSize=17 LocalSizeHint VecTypeHint=30 ContractionOff Initializer=33 Finalizer SubgroupSize
     SubgroupsPerWorkgroup""")
-SOURCE_LANGUAGE = _numbered("Unknown OpenCL_C=3 OpenCL_CPP CPP_for_OpenCL=6")
+SOURCE_LANGUAGE = _numbered("OpenCL_C=3")
 PARAMETER_ATTRIBUTE = _numbered("Zext Sext ByVal Sret NoAlias NoCapture NoWrite")
 LINKAGE = _numbered("Export Import")
 ROUNDING = _numbered("RTE RTZ RTP RTN")
