@@ -47,6 +47,7 @@ _RUNTIME_MODULES = {
     "Sampler": "images",
     "compile": "program",
     "load": "program",
+    "load_ipython_extension": "notebook",
 }
 
 if TYPE_CHECKING:

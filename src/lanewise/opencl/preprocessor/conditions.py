@@ -11,7 +11,7 @@ from lanewise.diagnostics import CompileError, Location
 from lanewise.opencl.lexer import unescape
 from lanewise.opencl.tokens import CHARACTER, END, IDENTIFIER, NUMBER, Token
 
-MAX_DEPTH = 200
+MAX_DEPTH = 256
 
 _LEVELS = ",", "?", "||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %"
 _PRECEDENCE = {kind: level for level, kinds in enumerate(_LEVELS) for kind in kinds.split()}
@@ -88,7 +88,7 @@ def _operand(rest: list[Token], live: bool, depth: int) -> _Value:
         data = unescape(token)
         return _Value(int.from_bytes(data[-4:], signed=len(data) not in (2, 3)))
     if token.kind == "(":
-        value = _expression(rest, 0, live, depth - 1)
+        value = _expression(rest, 0, live, depth)
         _expect(rest, ")")
         return value
     if token.kind not in ("+", "-", "~", "!"):

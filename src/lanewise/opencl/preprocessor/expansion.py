@@ -31,7 +31,7 @@ from lanewise.opencl.tokens import (
 )
 
 MAX_TOKENS = 6_000_000  # read from files or made by macros, in a whole unit
-MAX_ARGUMENT_DEPTH = 200
+MAX_ARGUMENT_DEPTH = 128
 
 _LEAVE = "leave"
 

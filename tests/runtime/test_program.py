@@ -1,0 +1,99 @@
+import gc
+import pickle
+import shutil
+import sys
+
+import numpy as np
+import pytest
+
+import lanewise
+
+FILL = "kernel void fill(global int *p) { p[get_global_id(0)] = VALUE; }"
+
+
+def test_kernels_are_attributes():
+    program = lanewise.compile(FILL + "kernel void emit() {}", "-D 'VALUE=1 + 2'")
+    assert list(program.kernels) == ["fill", "emit"]
+    assert program.fill is program.kernels["fill"]
+    assert "fill" in dir(program)
+    with pytest.raises(AttributeError, match="no kernel 'fil'; it has fill, emit"):
+        program.fil  # noqa: B018
+    out = np.zeros(2, np.int32)
+    program.fill((2,), None, out)
+    assert out.tolist() == [3, 3]
+
+
+def test_errors_come_at_once_and_pickle():
+    with pytest.raises(lanewise.CompileError) as caught:
+        lanewise.compile(FILL, name="fill.cl")
+    (error,) = pickle.loads(pickle.dumps(caught.value)).diagnostics
+    assert (error.severity, error.file, error.line, error.column) == ("error", "fill.cl", 1, 57)
+    assert gc.isenabled()
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [{"options": "-cl-std=x.1"}, {"options": "-D 'a"}, {"check": "some"}, {"language": "cuda"}],
+)
+def test_wrong_options(keywords):
+    with pytest.raises(lanewise.OptionError):
+        lanewise.compile("", **keywords)
+
+
+def test_warnings_point_at_the_caller():
+    with pytest.warns(lanewise.CompileWarning, match="<source>:1:2: warning: mind") as caught:
+        program = lanewise.compile("#warning mind")
+    assert caught[0].filename == __file__
+    assert [warning.line for warning in program.warnings] == [1]
+
+
+def test_a_long_line_is_shown_in_part():
+    with pytest.raises(lanewise.CompileError) as caught:
+        lanewise.compile(f"constant int a = {'1 + ' * 500}oops{' + 1' * 500};")
+    _, excerpt, caret = str(caught.value).splitlines()
+    assert len(excerpt) < 210
+    assert excerpt[caret.index("^") :].startswith("oops")
+
+
+def test_dtypes_have_the_layout_that_kernels_see():
+    program = lanewise.compile("""
+        struct __attribute__((packed)) tight { char c; int i; };
+        typedef struct { char tag; float3 at; struct tight t[2]; union { long l; short s; }; } item;
+        kernel void set(global item *p) { p[1].at.z = 2; p[1].t[1].i = 3; p[1].s = sizeof(item); }
+    """)
+    items = np.zeros(2, program.dtypes["item"])
+    program.set((1,), None, items)
+    assert (items[1]["at"][2], items[1]["t"][1]["i"], items[1]["s"]) == (2, 3, 64)
+    assert items.itemsize == 64
+    assert program.dtypes["tight"] == program.dtypes["struct tight"] == items.dtype["t"].base
+
+
+def test_pickles_carry_their_headers(tmp_path):
+    folder = tmp_path / "kernels"
+    folder.mkdir()
+    (folder / "value.h").write_text("#define VALUE (BASE + 1)")
+    (folder / "fill.cl").write_text('#include "value.h"\n' + FILL)
+    program = lanewise.load(folder / "fill.cl", ["-DBASE=4"])
+    pickled = pickle.dumps((program, program.fill))
+    shutil.rmtree(folder)
+    copy, kernel = pickle.loads(pickled)
+    out = np.zeros(1, np.int32)
+    kernel((1,), None, out)
+    assert out[0] == 5
+    assert copy.emit("spirv") == program.emit("spirv")
+
+
+def test_cell_magic(tmp_path, monkeypatch, capsys):
+    from IPython.core.interactiveshell import InteractiveShell
+
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # the shell replaces it
+    shell = InteractiveShell()
+    shell.run_cell("%load_ext lanewise")
+    assert shell.run_cell(f"%%lanewise program --check=full -DVALUE=6\n{FILL}").success
+    out = np.zeros(1, np.int32)
+    shell.user_ns["fill"]((1,), None, out)
+    assert out[0] == 6
+    assert shell.user_ns["program"].unit.options.check == "full"
+    assert not shell.run_cell(f"%%lanewise\n{FILL}").success
+    assert "<cell>:2:57: error" in capsys.readouterr().err
