@@ -25,8 +25,17 @@ import lanewise
 SECONDS = 300
 UNWRITTEN = 0xA5
 
-# Tests that no correct implementation is bound to pass, by file name.
-AT_FAULT = {}
+# Files that expect what the specification does not give: the failures to excuse, and why.
+AT_FAULT = {
+    "builtin-float-copysign-1.0.generated.cl": ("is 4.0, not nan", "copysign(-4, NaN) is 4 or -4"),
+    "builtin-float-fmod-1.0.generated.cl": ("is 3.0, not nan", "fmod(3, inf) is 3"),
+    "builtin-float-pow-1.0.generated.cl": ("is 0.0, not inf", "pow(2147483647, -inf) is 0"),
+    "builtin-float-lgamma-1.0.generated.cl": ("is inf, not nan", "lgamma(0) is inf"),
+    "builtin-float-lgamma_r-1.0.generated.cl": ("is inf, not nan", "lgamma_r(0) is inf"),
+    "builtin-float-tgamma-1.0.generated.cl": ("is inf, not nan", "tgamma(0) is inf"),
+}
+# Debian's package lacks the header that this one includes.
+INCOMPLETE = "include-directories.cl"
 
 
 class Cpu:
@@ -144,8 +153,8 @@ def failures(path, driver):
             found.append(f"{launch.settings['name']}: {error}")
             continue
         for index, output in launch.outputs.items():
-            if wrong := mismatches(output, memory[index]):
-                found.append(f"{launch.settings['name']}: argument {index}{wrong[0]}")
+            for wrong in mismatches(output, memory[index]):
+                found.append(f"{launch.settings['name']}: argument {index}{wrong}")
     return found
 
 
@@ -167,8 +176,10 @@ def isolated(path, driver):
 
 
 def find_tests(folder):
-    for path in sorted(folder.rglob("*")):
-        if path.suffix == ".program_test" or (path.suffix == ".cl" and b"/*!" in path.read_bytes()):
+    """The test files, without those that are for one make of device."""
+    for path in sorted([*folder.rglob("*.cl"), *folder.rglob("*.program_test")]):
+        text = path.read_text(errors="replace")
+        if "[config]" in text and "device_regex" not in text and path.name != INCOMPLETE:
             yield path
 
 
@@ -181,15 +192,18 @@ def main():
     options = parser.parse_args()
     os.environ["LANEWISE_CACHE"] = "0"
     # Each process is a copy of this one, so what a first launch imports is imported only once.
-    lanewise.compile("kernel void k(global int *p) { *p = abs(*p); }").k(
-        (1,), None, np.ones(1, "i4")
-    )
+    first = lanewise.compile("kernel void k(global float *p) { *p = exp(*p); }")
+    if options.driver:
+        first.emit("spirv")
+    else:
+        first.k((1,), None, np.ones(1, np.float32))
     paths = [path for path in find_tests(options.folder) if re.search(options.match, str(path))]
     counts = {"passed": 0, "at fault themselves": 0, "failed": 0}
     for path in paths[:: options.every]:
         found = isolated(path, options.driver)
-        if found and path.name in AT_FAULT:
-            print(f"AT FAULT {path.name}: {AT_FAULT[path.name]}", flush=True)
+        excused, reason = AT_FAULT.get(path.name, ("", ""))
+        if found and excused and all(re.search(excused, failure) for failure in found):
+            print(f"AT FAULT {path.name}: {reason}", flush=True)
             counts["at fault themselves"] += 1
         elif found:
             summary = " ".join(found[0].split())[:300]

@@ -27,6 +27,7 @@ from lanewise.ir.types import F16, F64, I32, I64, LOCAL, PRIVATE, ArrayType, Vec
 from lanewise.library import lowering, sources
 from lanewise.library.lowering.conversions import convert
 from lanewise.library.lowering.rules import elements
+from lanewise.passes.default_constants import default_constants
 from lanewise.passes.lower_atomics import is_atomic, lower_atomic
 from lanewise.targets.builtins import Builtin, builtin, shaped
 from lanewise.targets.ctype import DOUBLE, FLOAT, FLOATS, HALF, CType, Pointer, Scalar, Vector
@@ -42,6 +43,7 @@ _MOST_SUB_GROUPS = {"cpu": 4096, "ptx": 32, "amdgpu": 32}
 
 def link(module: Module, target: str) -> None:
     """Give a module the built-ins that it calls. `target` is "cpu", "ptx" or "amdgpu"."""
+    default_constants(module)
     for function in module.functions:
         if any(_needs_linking(op) for block in function.body.blocks for op in block.ops):
             rewrite(function.body, _Linker(function, module, target).visit)
