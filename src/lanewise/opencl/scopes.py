@@ -126,7 +126,7 @@ def predeclared(version: int, pointer_bits: int) -> dict[str, Entity]:
     types |= {f"image{shape}_t": Handle(f"image{shape}_t", "read_only") for shape in _IMAGES}
     types |= {"sampler_t": ctype.SAMPLER, "event_t": ctype.EVENT, "cl_mem_fence_flags": UINT}
     types |= sizes
-    numbers = {}
+    numbers: dict[str, int] = {}
     if version >= 200:
         wide = [type for type in ctype.SCALARS.values() if type.bits >= 32]
         bases = {type.name: type for type in wide} | sizes | {"flag": INT}

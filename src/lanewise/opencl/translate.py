@@ -13,7 +13,7 @@ from lanewise.opencl.declarations import declaration
 from lanewise.opencl.emitter import Emitter, Rejected
 from lanewise.opencl.functions import definition
 from lanewise.opencl.parser import Grammar, Parser
-from lanewise.opencl.preprocessor import preprocess
+from lanewise.opencl.preprocessor import Included, preprocess
 from lanewise.opencl.scopes import Signature
 from lanewise.opencl.settings import Settings
 from lanewise.opencl.tokens import PRAGMA
@@ -35,7 +35,7 @@ _FRAMES_PER_LEVEL = 12
 class Translation(NamedTuple):
     module: Module
     warnings: list[Diagnostic]
-    included: dict[str, str]  # the digest of each included file, by path
+    included: Included
     types: dict[str, CType]  # the complete ones that the file scope names, "struct tag" too
 
 
