@@ -79,7 +79,7 @@ class Ptx(Backend):
 
     def resources(self, assembly: str) -> Resources:
         """Registers are left to the driver, which compiles PTX further."""
-        array = r"\.align \d+ \.b8 [\w$]+\[(\d+)\]"
+        array = r"\.align \d+ \.b8\s+[\w$]+\[(\d+)\]"
         bodies = re.findall(r"\.entry ([\w$]+)\((.*?)^}", assembly, re.MULTILINE | re.DOTALL)
         shared = re.findall(r"\.shared \.align \d+ \.[a-z](\d+) ([\w$]+)(?:\[(\d+)\])?;", assembly)
         sizes = {name: int(bits) // 8 * int(count or 1) for bits, name, count in shared}
