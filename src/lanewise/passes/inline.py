@@ -8,14 +8,14 @@ chains of calls linear.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from lanewise.diagnostics import CompileError
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.cfg import reverse_postorder
 from lanewise.ir.constants import const
-from lanewise.ir.core import Block, Edge, Op, Value
+from lanewise.ir.core import Block, Edge, Op
 from lanewise.ir.module import Function, Module
 from lanewise.ir.rewrite import Replacements, clone_blocks, reachable_symbols, replace_uses
 from lanewise.ir.types import VOID
@@ -40,20 +40,13 @@ def inline(
     """
     changed = drop_unused_symbols(module)
     graph = _CallGraph(module)
+    compulsory = _compulsory(graph, required)
     sizes: dict[Function, int] = {}  # of the functions to inline
-    forced: set[Function] = set()
     for function in graph.order:
         callees = [callee for _, callee in graph.calls[function]]
-        count = graph.counts[function]
-        if count and required and (not forced.isdisjoint(callees) or required(function)):
-            forced.add(function)
-        size = _size(function) + sum(sizes.get(callee, 0) for callee in callees)
-        if size > _SIZE_LIMIT and not sizes.keys().isdisjoint(callees):
-            message = f"'{function.symbol}' has over {_SIZE_LIMIT:,} operations once inlined"
-            raise CompileError.at(function.loc, message)
-        can_inline = count > 0 and function not in graph.kept
-        is_wanted = function in forced or "always_inline" in function.attrs
-        can_inline &= is_wanted or not function.attrs.get("no_inline")
+        count, size = graph.counts[function], _size(function, callees, sizes)
+        is_allowed = function in compulsory or not function.attrs.get("no_inline")
+        can_inline = count > 0 and is_allowed and function not in graph.kept
         is_needed = function.is_exported or function.is_kernel or function in graph.nested
         vanishes = can_inline and not is_needed
         if not (vanishes and (count == 1 or size <= _SMALL)):
@@ -61,13 +54,31 @@ def inline(
                 _expand(function, module, sizes)
             if finish:
                 finish(function)
-            size = _size(function)
+            size = _size(function, (), sizes)
         copies = count - 1 if vanishes else count
-        if can_inline and (is_wanted or size <= _SMALL or size * copies <= budget):
+        if can_inline and (function in compulsory or size <= _SMALL or size * copies <= budget):
             sizes[function] = size
     if graph.counts:
         drop_unused_symbols(module)
     return changed or bool(sizes)
+
+
+def _compulsory(graph: _CallGraph, required: Predicate | None) -> dict[Function, int]:
+    """The functions to inline at any price, with their sizes. Refuses too much before any work."""
+    needed: set[Function] = set()
+    sizes: dict[Function, int] = {}
+    for function in graph.order:
+        callees = [callee for _, callee in graph.calls[function]]
+        size = _size(function, callees, sizes)
+        if size > _SIZE_LIMIT and not sizes.keys().isdisjoint(callees):
+            message = f"'{function.symbol}' has over {_SIZE_LIMIT:,} operations once inlined"
+            raise CompileError.at(function.loc, message)
+        is_called = graph.counts[function] > 0
+        if is_called and required and (not needed.isdisjoint(callees) or required(function)):
+            needed.add(function)
+        if function in needed or function.attrs.get("always_inline"):
+            sizes[function] = size
+    return sizes
 
 
 def drop_unused_symbols(module: Module) -> bool:
@@ -84,8 +95,9 @@ def drop_unused_symbols(module: Module) -> bool:
     return bool(unused)
 
 
-def _size(function: Function) -> int:
-    return sum(len(block.ops) for block in function.body.blocks)
+def _size(function: Function, callees: Iterable[Function], inlined: dict[Function, int]) -> int:
+    own = sum(len(block.ops) for block in function.body.blocks)
+    return own + sum(inlined.get(callee, 0) for callee in callees)
 
 
 class _CallGraph:
@@ -195,12 +207,7 @@ def _copy_body(
         kept: list[Op] = []
         for op in block.ops:
             op.loc = op.loc or call.loc
-            is_fixed = op.kind is ops.ALLOCA and block is body[0] and _has_fixed_size(op)
-            (allocas if is_fixed else kept).append(op)
+            is_fixed = op.kind is ops.ALLOCA and op.operands[0].kind is ops.CONST
+            (allocas if is_fixed and block is body[0] else kept).append(op)
         block.ops = kept
     return body
-
-
-def _has_fixed_size(alloca: Op) -> bool:
-    count: Value = alloca.operands[0]
-    return count.kind is ops.CONST
