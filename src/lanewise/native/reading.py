@@ -81,7 +81,8 @@ def _locate(complaint: list[str], source: Source) -> CompileError:
             offset = min(start + len(head), len(source.text))
             return CompileError.at(Location(source, offset), parsed[3])
     message = f"invalid LLVM IR: {complaint[0]}"
-    for quoted in complaint[1:]:
+    # Where it quotes a definition and then a use, the fault is with the use.
+    for quoted in [*reversed(complaint[1:3]), *complaint[3:]]:
         for clue in _clues(quoted.strip()):
             places = re.finditer(clue, source.text, re.MULTILINE)
             first = next(places, None)

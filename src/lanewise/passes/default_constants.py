@@ -15,7 +15,7 @@ from lanewise.ir.types import I1, ArrayType, IntType, StructType, Type, VectorTy
 _match = re.compile(r"(?:_Z\d+)?__spirv_SpecConstant(Composite)?").match
 
 
-def default_constants(module: Module) -> bool:
+def default_constants(module: Module) -> None:
     declared = [s for s in module.symbols.values() if isinstance(s, Function) and s.is_declaration]
     found = {function.symbol: match for function in declared if (match := _match(function.symbol))}
 
@@ -24,7 +24,9 @@ def default_constants(module: Module) -> bool:
             return None
         return (_composite if found[op.attrs["callee"]][1] else _scalar)(builder, op)
 
-    return bool(found) and any([rewrite(function.body, visit) for function in module.functions])
+    if found:
+        for function in module.functions:
+            rewrite(function.body, visit)
 
 
 def _scalar(builder: Builder, op: Op) -> Value | None:

@@ -1,7 +1,8 @@
-"""LLVM's intrinsics that belong to no target."""
+"""LLVM's intrinsics, other than those that ask where a work-item is."""
 
 from __future__ import annotations
 
+import math
 import re
 from functools import partial
 
@@ -10,7 +11,7 @@ from lanewise.ir.builder import Builder
 from lanewise.ir.constants import TRUE, Const, const, zero
 from lanewise.ir.core import NO_ATTRS, Op, Value
 from lanewise.ir.ops import OpKind
-from lanewise.ir.types import I1, VectorType
+from lanewise.ir.types import F32, I1, VectorType
 from lanewise.llvm.reader.builtins import Translate, call_builtin
 from lanewise.llvm.reader.expansions import EXPANSIONS
 from lanewise.llvm.reader.syntax import Unsupported
@@ -32,6 +33,21 @@ _SYNONYMS = {
     "roundeven": "rint",
     "memcpy.inline": "memcpy",
     "memset.inline": "memset",
+}
+_APPROXIMATE = {  # each GPU's quick instructions for floats
+    "amdgcn.rcp": "recip",
+    "amdgcn.rsq": "rsqrt",
+    "amdgcn.sqrt": "sqrt",
+    "amdgcn.exp2": "exp2",
+    "amdgcn.log": "log2",
+    "nvvm.rcp.approx": "recip",
+    "nvvm.div.approx": "divide",
+    "nvvm.rsqrt.approx": "rsqrt",
+    "nvvm.sqrt.approx": "sqrt",
+    "nvvm.ex2.approx": "exp2",
+    "nvvm.lg2.approx": "log2",
+    "nvvm.sin.approx": "sin",
+    "nvvm.cos.approx": "cos",
 }
 _CONSTRAINED = "experimental.constrained."
 _ROUNDINGS = {"round.towardzero": "_rtz", "round.upward": "_rtp", "round.downward": "_rtn"}
@@ -56,7 +72,18 @@ def find_expansion(stem: str) -> Translate | None:
         return lambda b, call: call_builtin(b, stem, call.operands, call.flags)
     if stem.startswith(_CONSTRAINED) or stem == "fptrunc.round":
         return partial(_constrained, stem.removeprefix(_CONSTRAINED).removesuffix(".round"))
+    if function := _APPROXIMATE.get(stem.removesuffix(".f").removesuffix(".ftz")):
+        return partial(_native, function, 1)
+    if stem in ("amdgcn.sin", "amdgcn.cos"):  # of an angle in turns
+        return partial(_native, stem.removeprefix("amdgcn."), math.tau)
     return EXPANSIONS.get(stem)
+
+
+def _native(function: str, scale: float, b: Builder, call: Op) -> Value | None:
+    if call.type is not F32:
+        return None
+    operands = [x if scale == 1 else b.binary(ops.FMUL, x, scale) for x in call.operands]
+    return call_builtin(b, f"native_{function}", operands, call.flags)
 
 
 def _operation(kind: OpKind, b: Builder, call: Op) -> Value:

@@ -123,7 +123,7 @@ class Symbols(dict[str, Symbol]):
         reference, head, word, rest = header.groups()
         if "thread_local" in head:
             raise Unsupported("a thread-local variable is not supported")
-        content, *trailer = split(rest)
+        content, *trailer = split(rest.partition(" #")[0])
         type_text, initializer = take(content)
         type, space = self.types[type_text], self.types.space(head)
         alignments = [int(item[6:]) for item in trailer if item.startswith("align ")]

@@ -6,6 +6,7 @@ records that AMD's runtime fills in.
 
 from __future__ import annotations
 
+import re
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -13,12 +14,14 @@ from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.constants import Address, Const, const
 from lanewise.ir.core import Op, Value
-from lanewise.ir.module import Global, Module
+from lanewise.ir.module import Function, Global, Module
 from lanewise.ir.rewrite import reachable_symbols, rewrite, users
-from lanewise.ir.types import I32, VOID, ArrayType, IntType, Type, VectorType
+from lanewise.ir.types import I32, VOID, ArrayType, FunctionType, IntType, Type, VectorType, vector
 from lanewise.llvm.reader.builtins import Translate, call_builtin
 from lanewise.passes.dead_code import dead_code
 from lanewise.targets.builtins import overloads
+from lanewise.targets.mangling import mangle
+from lanewise.targets.spaces import SPIR
 
 SPIRV_PREFIX = "__spirv_BuiltIn"
 SPIRV_QUERIES = {
@@ -73,6 +76,7 @@ _IMPLICIT_ARGUMENTS = (
     _Field(64, 2, 1, "get_work_dim"),
 )
 _OLD_IMPLICIT_ARGUMENTS = (_Field(0, 8, 3, "get_global_offset"),)
+_is_lane_mask = re.compile("Subgroup(Eq|Ge|Gt|Le|Lt)Mask(KHR)?").fullmatch
 _DERIVED = {"whole_groups": ops.UDIV, "remainder": ops.UREM}
 
 
@@ -116,9 +120,12 @@ class QueriesInMemory:
             "llvm.amdgcn.implicitarg.ptr": implicit,
         }
         for variable in module.globals:
-            function = SPIRV_QUERIES.get(variable.symbol.removeprefix(SPIRV_PREFIX))
-            if function and variable.symbol.startswith(SPIRV_PREFIX) and not variable.initializer:
-                self._describe(variable, function)
+            name = variable.symbol.removeprefix(SPIRV_PREFIX)
+            if name != variable.symbol and not variable.initializer:
+                if name in SPIRV_QUERIES:
+                    self._describe(variable, SPIRV_QUERIES[name])
+                elif _is_lane_mask(name):
+                    self._describe(variable, mangle(variable.symbol.removesuffix("KHR"), (), SPIR))
 
     def run(self) -> None:
         for function in self.module.functions:
@@ -186,10 +193,18 @@ class QueriesInMemory:
                 start = field.offset + index * field.size
                 if offset <= start < end:
                     dimension = _dimension(b, index, field.size, scaled)
-                    bits = self.layout.pointer_bits
-                    part = query(b, field.query, dimension, type, bits)
+                    part = self._ask(b, field.query, dimension, type)
                     parts.append(b.binary(ops.SHL, part, 8 * (start - offset)))
         return reduce(partial(b.binary, ops.OR), parts) if parts else None
+
+    def _ask(self, b: Builder, function: str, dimension: Value, type: Type) -> Value:
+        if SPIRV_PREFIX not in function:
+            return query(b, function, dimension, type, self.layout.pointer_bits)
+        # Only SPIR-V has masks of lanes. Its writer takes them as calls.
+        if function not in self.module.symbols:
+            self.module.add(Function(function, FunctionType((), (vector(I32, 4),))))
+        mask = b.append(ops.CALL, vector(I32, 4), (), {"callee": function})
+        return b.resize(b.extract(mask, dimension), type, signed=False)
 
 
 def _dimension(b: Builder, index: int, size: int, scaled: list[tuple[Value, int]]) -> Value:
