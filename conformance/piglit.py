@@ -25,14 +25,25 @@ import lanewise
 SECONDS = 300
 UNWRITTEN = 0xA5
 
-# Files that expect what the specification does not give: the failures to excuse, and why.
+# Files that no implementation is bound to pass: the failures to excuse, and why.
 AT_FAULT = {
-    "builtin-float-copysign-1.0.generated.cl": ("is 4.0, not nan", "copysign(-4, NaN) is 4 or -4"),
-    "builtin-float-fmod-1.0.generated.cl": ("is 3.0, not nan", "fmod(3, inf) is 3"),
     "builtin-float-pow-1.0.generated.cl": ("is 0.0, not inf", "pow(2147483647, -inf) is 0"),
-    "builtin-float-lgamma-1.0.generated.cl": ("is inf, not nan", "lgamma(0) is inf"),
-    "builtin-float-lgamma_r-1.0.generated.cl": ("is inf, not nan", "lgamma_r(0) is inf"),
-    "builtin-float-tgamma-1.0.generated.cl": ("is inf, not nan", "tgamma(0) is inf"),
+    "amdgcn-f32-inline-immediates.cl": (r"e-44, not 0.0", "flushing denormals is only allowed"),
+    "program-tester-check-local-size-test-should-skip.cl": (
+        "work.group",
+        "it asks for 2**60 work-items in a group, to be skipped",
+    ),
+}
+# Where a file expects NaN, piglit accepts any value. This runner insists on NaN, or on the
+# right value in the files that are wrong to expect it.
+NOT_NAN = {
+    "builtin-float-copysign-1.0.generated.cl": 4.0,  # copysign(-4, NaN)
+    "builtin-float-fmod-1.0.generated.cl": 3.0,  # fmod(3, inf)
+    "builtin-float-lgamma-1.0.generated.cl": np.inf,  # lgamma(0)
+    "builtin-float-lgamma_r-1.0.generated.cl": np.inf,
+    "builtin-float-tgamma-1.0.generated.cl": np.inf,  # tgamma(0)
+    "fdiv-modifiers-f32.cl": np.inf,  # 4 / 0
+    "fdiv-modifiers-f64.cl": np.inf,
 }
 # Debian's package lacks the header that this one includes.
 INCOMPLETE = "include-directories.cl"
@@ -112,7 +123,7 @@ def allocate(argument, is_input):
     return array
 
 
-def mismatches(output, memory):
+def mismatches(output, memory, not_nan):
     """Describe the elements that are outside the tolerance."""
     expected = output.values[:, : output.width].ravel()
     stored = memory.ravel().view(expected.dtype)[: output.values.size]
@@ -120,7 +131,7 @@ def mismatches(output, memory):
     if expected.dtype.kind == "f":
         allowed = output.tolerance * (np.spacing(abs(expected)) if output.in_ulps else 1.0)
         close = abs(got.astype(float) - expected) <= allowed
-        close |= (got == expected) | (np.isnan(got) & np.isnan(expected))
+        close |= (got == expected) | np.isnan(expected) & (np.isnan(got) | (abs(got) == not_nan))
     else:
         close = abs(got.astype(object) - expected.astype(object)) <= output.tolerance
     return [f"[{i}] is {got[i]}, not {expected[i]}" for i in np.flatnonzero(~close)]
@@ -153,7 +164,7 @@ def failures(path, driver):
             found.append(f"{launch.settings['name']}: {error}")
             continue
         for index, output in launch.outputs.items():
-            for wrong in mismatches(output, memory[index]):
+            for wrong in mismatches(output, memory[index], NOT_NAN.get(path.name)):
                 found.append(f"{launch.settings['name']}: argument {index}{wrong}")
     return found
 
@@ -202,7 +213,7 @@ def main():
     for path in paths[:: options.every]:
         found = isolated(path, options.driver)
         excused, reason = AT_FAULT.get(path.name, ("", ""))
-        if found and excused and all(re.search(excused, failure) for failure in found):
+        if found and excused and all(re.search(excused, failure, re.I) for failure in found):
             print(f"AT FAULT {path.name}: {reason}", flush=True)
             counts["at fault themselves"] += 1
         elif found:

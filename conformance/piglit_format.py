@@ -67,7 +67,7 @@ def read_test(path):
     if path.suffix == ".cl":
         text = re.search(r"/\*!(.*?)!\*/", text, re.DOTALL)[1]
     config, launches = {}, []
-    for line in re.sub(r"\\\s*\n", " ", re.sub("#.*", "", text)).splitlines():
+    for line in re.sub(r"\\[ \t]*\n", " ", re.sub("#.*", "", text)).splitlines():
         key, colon, value = (part.strip() for part in line.partition(":"))
         if key == "[test]":
             launches.append(Launch(dict(config)))
