@@ -77,10 +77,14 @@ class Body(Token):
     """A function's body, not yet cut into tokens, since most are never used.
 
     `expand()` gives its tokens from `{` to `}`, with the macros of its place in the text.
+    `length` is the number of characters that it has there.
     """
 
-    __slots__ = ("expand",)
+    __slots__ = ("expand", "length")
 
-    def __init__(self, source: Source, offset: int, expand: Callable[[], list[Token]]) -> None:
+    def __init__(
+        self, source: Source, offset: int, length: int, expand: Callable[[], list[Token]]
+    ) -> None:
         super().__init__(source, offset, BODY, "{")
+        self.length = length
         self.expand = expand

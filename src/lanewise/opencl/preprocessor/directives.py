@@ -18,11 +18,15 @@ from lanewise.opencl.settings import Settings
 from lanewise.opencl.tokens import IDENTIFIER, NUMBER, STRING, Pragma, Token
 
 MAX_INCLUDE_DEPTH = 200
-INCLUDE_COST = 100  # in tokens, so that the limit on those also ends an explosion of includes
+
+# Opening and scanning files count as tokens, so that the limit on those ends all explosions.
+_TOKENS_PER_INCLUDE = 100
+_CHARACTERS_PER_TOKEN = 64
 
 _DIRECTIVE = re.compile(r"\n[^\S\n]*+(?:#|%:)[^\S\n]*+([a-z_A-Z]\w*+|)([^\n]*+)")
 _OPENERS = "if", "ifdef", "ifndef"
 _ALTERNATIVES = "elif", "elifdef", "elifndef", "else"
+_HAZARDS = "__COUNTER__", "push_macro(\\", "pop_macro(\\", "<%", "%>"  # see `hides_structure`
 
 
 class Span(NamedTuple):
@@ -80,6 +84,7 @@ class Directives:
         self._settings = settings
         self._report = report
         self._once: set[str] = set()
+        self._scanned: set[str] = set()
         self._pushed: dict[str, list[Macro | None]] = {}
 
     def run(self, main: SourceFile) -> Iterator[Span | Pragma]:
@@ -105,16 +110,16 @@ class Directives:
 
     def _read(self, file: SourceFile) -> Iterator[Span | Pragma | SourceFile]:
         code = file.code
-        if any(word in code for word in ("__COUNTER__", "_macro(\\", "<%", "%>")):
-            self.hides_structure = True
+        if code not in self._scanned:
+            self._scanned.add(code)
+            self.hides_structure |= any(word in code for word in _HAZARDS)
         conditionals: list[_Conditional] = []
         offset = 0
         while match := _DIRECTIVE.search(code, offset):
-            if code[offset : match.start()].strip():
-                yield Span(file, offset, match.start(), self.macros.time)
+            if span := self._span(file, offset, match.start()):
+                yield span
             line = Line(file, match)
             offset = line.end
-            self.expander.spend(1, line.loc)
             if line.name in _OPENERS or line.name in _ALTERNATIVES or line.name == "endif":
                 if not self._conditional(line, conditionals):
                     offset = _end_of_group(file, offset)
@@ -122,8 +127,12 @@ class Directives:
                 yield made
         if conditionals:
             self._report.fatal(conditionals[-1].opener.loc, "unterminated conditional directive")
-        if code[offset:].strip():
-            yield Span(file, offset, len(code), self.macros.time)
+        if span := self._span(file, offset, len(code)):
+            yield span
+
+    def _span(self, file: SourceFile, start: int, end: int) -> Span | None:
+        self.expander.spend(1 + (end - start) // _CHARACTERS_PER_TOKEN, Location(file, end))
+        return Span(file, start, end, self.macros.time) if file.code[start:end].strip() else None
 
     def _conditional(self, line: Line, conditionals: list[_Conditional]) -> bool:
         """Whether the text after the directive counts."""
@@ -211,7 +220,7 @@ class Directives:
         tokens = line.tokens()
         at = tokens[0] if tokens else line.loc
         self.expander.macros = self.macros.now
-        self.expander.spend(INCLUDE_COST, at)
+        self.expander.spend(_TOKENS_PER_INCLUDE, at)
         name, found = self.find_header(tokens, at, line.name == "include_next")
         if not found:
             self._report.fatal(at, f"'{name}' file not found")

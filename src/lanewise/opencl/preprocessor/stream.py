@@ -1,7 +1,7 @@
 """Turning the text between directives into tokens, and setting function bodies aside.
 
 In valid C, `name ( ... ) {` begins a function's body. Its end is found by counting braces in the
-text, which is some fifty times faster than making tokens, and most bodies in headers are never
+text, which is far quicker than making tokens, and most bodies in headers are never
 used. Whenever macros could mislead that count, everything from there on is read in order.
 """
 
@@ -32,6 +32,7 @@ class Stream:
         self._returned: list[Span | Pragma] = []
         self._defers_bodies = defers_bodies
         self._is_at_brace = False
+        self._examined = 0  # tokens that came before an earlier brace
 
     def tokens(self) -> list[Token]:
         out: list[Token] = []
@@ -66,16 +67,16 @@ class Stream:
         return tokens
 
     def _ends_with_header(self, tokens: list[Token]) -> bool:
+        start, self._examined = self._examined, len(tokens)
         if not tokens or tokens[-1].kind != ")":
             return False
         depth = 0
-        for index in range(len(tokens) - 1, 0, -1):
+        for index in range(len(tokens) - 1, start, -1):
             kind = tokens[index].kind
             depth += (kind == ")") - (kind == "(")
             if not depth:
                 name = tokens[index - 1]
                 return name.kind is IDENTIFIER and name.text not in _NOT_FUNCTIONS
-        self._defers_bodies = False
         return False
 
     def _take_body(self) -> Body | None:
@@ -96,11 +97,13 @@ class Stream:
             self._returned += reversed(taken)
             self._defers_bodies = False
             return None
-        first, directives = taken[0], self._directives
-        assert isinstance(first, Span)
-        return Body(
-            first.file, first.start, lambda: for_parser(Stream(directives, taken, False).tokens())
-        )
+        spans = [item for item in taken if isinstance(item, Span)]
+        length = sum(span.end - span.start for span in spans)
+
+        def expand() -> list[Token]:
+            return for_parser(Stream(self._directives, taken, False).tokens())
+
+        return Body(spans[0].file, spans[0].start, length, expand)
 
 
 def _count_braces(span: Span, depth: int) -> tuple[int, int]:
