@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterator
+from functools import partial
 
 from lanewise.diagnostics import CompileError
 from lanewise.ir import ops
@@ -33,25 +34,9 @@ _Place = Hashable
 
 def reveal_handles(module: Module, spaces: SpaceMap) -> None:
     functions = [symbol for symbol in module.symbols.values() if isinstance(symbol, Function)]
-    links: dict[_Place, list[_Place]] = {}
-    found: dict[_Place, Type] = {}
-    for function in functions:
-        found.update(_declared(function, spaces))
-        for place, value in _flows(function, module):
-            if isinstance(value.type, HandleType) and not isinstance(place, HandleType):
-                found.setdefault(place, value.type)
-            if isinstance(place, HandleType):
-                found[place] = place
-            if _can_change(value):
-                links.setdefault(place, []).append(value)
-                links.setdefault(value, []).append(place)
-    pending = list(found)
-    while pending:
-        place = pending.pop()
-        for other in links.get(place, ()):
-            if other not in found:
-                found[other] = found[place]
-                pending.append(other)
+    flows = _Flows(module)
+    found = {place: type for function in functions for place, type in _declared(function, spaces)}
+    flows.spread(found)
     for place, type in found.items():
         if isinstance(place, Value):
             place.type = type
@@ -61,7 +46,7 @@ def reveal_handles(module: Module, spaces: SpaceMap) -> None:
         results = tuple(found.get((function, _RESULT), type) for type in old.results)
         function.signature = FunctionType(params, results)
     for function in module.functions:
-        _Conversions(function, module, found).run()
+        rewrite(function.body, partial(_convert_inputs, flows, found, function))
 
 
 def _declared(function: Function, spaces: SpaceMap) -> Iterator[tuple[_Place, Type]]:
@@ -92,74 +77,83 @@ def _named_handle(param: ctype.CType) -> HandleType | None:
     return param.ir if isinstance(param.ir, HandleType) and param.ir.name in _NAMED else None
 
 
-def _flows(function: Function, module: Module) -> Iterator[tuple[_Place, Value]]:
-    """Each value with a place whose type it must have."""
-    for block in function.body.blocks:
-        if block is function.entry:
-            yield from (((function, index), param) for index, param in enumerate(block.args))
-        for op in block.ops:
-            for place, values, index in _inputs(op, function, module):
+class _Flows:
+    """Which values must have the type of which places."""
+
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        # For each pointer into a variable or an array that could hold only handles, that content.
+        self.contents: dict[Value, _Place] = {}
+        for op in module.walk():
+            if op.kind is ops.ALLOCA and _may_hold_handles(op.attrs["elem_type"]):
+                self.contents[op] = op, "content"
+            elif op.kind in (ops.GEP, ops.ADDRSPACECAST) and op.operands[0] in self.contents:
+                self.contents[op] = self.contents[op.operands[0]]
+
+    def spread(self, found: dict[_Place, Type]) -> None:
+        """Add every place that holds a handle to those that are known to."""
+        links: dict[_Place, list[_Place]] = {}
+        for function in self.module.functions:
+            for place, value in self._pairs(function):
+                if isinstance(place, HandleType):
+                    found[place] = place
+                elif isinstance(value.type, HandleType):
+                    found.setdefault(place, value.type)
+                if self._can_change(value):
+                    links.setdefault(place, []).append(value)
+                    links.setdefault(value, []).append(place)
+        pending = list(found)
+        while pending:
+            place = pending.pop()
+            for other in links.get(place, ()):
+                if other not in found:
+                    found[other] = found[place]
+                    pending.append(other)
+
+    def inputs(self, op: Op, function: Function) -> Iterator[tuple[_Place, list[Value], int]]:
+        """Each place that an operand goes to, and where that operand is kept."""
+        operands = op.operands = list(op.operands)
+        for edge in op.edges:
+            yield from ((arg, edge.args, index) for index, arg in enumerate(edge.block.args))
+        if isinstance(op.kind, Builtin):
+            for index, param in enumerate(op.kind.params):
+                if isinstance(param, ctype.Handle):
+                    yield param.ir, operands, index
+        elif op.kind is ops.CALL:
+            callee = self.module.symbols[op.attrs["callee"]]
+            yield from (((callee, index), operands, index) for index in range(len(operands)))
+        elif op.kind is ops.RETURN and operands:
+            yield (function, _RESULT), operands, 0
+        elif op.kind is ops.SELECT:
+            yield from ((op, operands, index) for index in (1, 2))
+        elif op.kind is ops.STORE and operands[1] in self.contents:
+            yield self.contents[operands[1]], operands, 0
+
+    def _pairs(self, function: Function) -> Iterator[tuple[_Place, Value]]:
+        yield from (((function, index), param) for index, param in enumerate(function.params))
+        for op in function.walk():
+            for place, values, index in self.inputs(op, function):
                 yield place, values[index]
             if op.kind is ops.CALL:
-                yield (module.symbols[op.attrs["callee"]], _RESULT), op
-            elif op.kind is ops.LOAD and (content := _content(op.operands[0])):
-                yield content, op
+                yield (self.module.symbols[op.attrs["callee"]], _RESULT), op
+            elif op.kind is ops.LOAD and op.operands[0] in self.contents:
+                yield self.contents[op.operands[0]], op
 
-
-def _inputs(
-    op: Op, function: Function, module: Module
-) -> Iterator[tuple[_Place, list[Value], int]]:
-    """Each place that an operand goes to, and where that operand is kept."""
-    operands = op.operands = list(op.operands)
-    for edge in op.edges:
-        yield from ((arg, edge.args, index) for index, arg in enumerate(edge.block.args))
-    if isinstance(op.kind, Builtin):
-        for index, param in enumerate(op.kind.params):
-            if isinstance(param, ctype.Handle):
-                yield param.ir, operands, index
-    elif op.kind is ops.CALL:
-        callee = module.symbols[op.attrs["callee"]]
-        yield from (((callee, index), operands, index) for index in range(len(operands)))
-    elif op.kind is ops.RETURN and operands:
-        yield (function, _RESULT), operands, 0
-    elif op.kind in (ops.SELECT, ops.FREEZE):
-        yield from ((op, operands, index) for index in range(op.kind is ops.SELECT, len(operands)))
-    elif op.kind is ops.STORE and (content := _content(operands[1])):
-        yield content, operands, 0
-
-
-def _path(pointer: Value) -> list[Op]:
-    """The operations from a pointer back to where it came from."""
-    path = []
-    while isinstance(pointer, Op):
-        path.append(pointer)
-        if pointer.kind not in (ops.GEP, ops.ADDRSPACECAST):
-            break
-        pointer = pointer.operands[0]
-    return path
-
-
-def _content(pointer: Value) -> _Place | None:
-    """That of a variable, or an array, which could hold nothing but handles."""
-    for slot in _path(pointer)[-1:]:
-        if slot.kind is ops.ALLOCA:
-            type = slot.attrs["elem_type"]
-            while isinstance(type, ArrayType):
-                type = type.element
-            if _may_disguise(type) or isinstance(type, HandleType):
-                return slot, "content"
-    return None
+    def _can_change(self, value: Value) -> bool:
+        if value.kind is ops.LOAD and value.type is I32:
+            return value.operands[0] in self.contents
+        kinds = ops.ARGUMENT, ops.LOAD, ops.CALL, ops.SELECT
+        return value.kind in kinds and _may_disguise(value.type)
 
 
 def _may_disguise(type: Type) -> bool:
     return type is I32 or isinstance(type, PointerType)
 
 
-def _can_change(value: Value) -> bool:
-    if value.kind is ops.LOAD and value.type is I32:
-        return _content(value.operands[0]) is not None
-    kinds = ops.ARGUMENT, ops.LOAD, ops.CALL, ops.SELECT, ops.FREEZE
-    return value.kind in kinds and _may_disguise(value.type)
+def _may_hold_handles(type: Type) -> bool:
+    while isinstance(type, ArrayType):
+        type = type.element
+    return _may_disguise(type) or isinstance(type, HandleType)
 
 
 def _holding(type: Type, handle: Type) -> Type:
@@ -168,38 +162,25 @@ def _holding(type: Type, handle: Type) -> Type:
     return handle if _may_disguise(type) else type
 
 
-class _Conversions:
-    """Makes handles of the constants that go where one is wanted, and retypes variables."""
+def _convert_inputs(
+    flows: _Flows, found: dict[_Place, Type], function: Function, builder: Builder, op: Op
+) -> None:
+    """Retype variables, and make handles of the constants that go where one is wanted."""
+    if "elem_type" in op.attrs and (handle := found.get(flows.contents.get(op))):
+        op.attrs = {**op.attrs, "elem_type": _holding(op.attrs["elem_type"], handle)}
+    for place, values, index in flows.inputs(op, function):
+        if place in found and values[index].type is not found[place]:
+            values[index] = _as_handle(builder, values[index], found[place], flows.module)
 
-    def __init__(self, function: Function, module: Module, found: dict[_Place, Type]) -> None:
-        self.function = function
-        self.module = module
-        self.found = found
 
-    def run(self) -> None:
-        rewrite(self.function.body, self._visit)
-
-    def _visit(self, builder: Builder, op: Op) -> None:
-        if "elem_type" in op.attrs and (handle := self.found.get(_content(op))):
-            element = _holding(op.attrs["elem_type"], handle)
-            alignment = {"alignment": self.module.layout.alignment(handle)}
-            op.attrs = {
-                **op.attrs,
-                "elem_type": element,
-                **(alignment if op.kind is ops.ALLOCA else {}),
-            }
-        for place, values, index in _inputs(op, self.function, self.module):
-            if place in self.found and values[index].type is not self.found[place]:
-                values[index] = self._convert(builder, values[index], self.found[place])
-
-    def _convert(self, builder: Builder, value: Value, handle: Type) -> Value:
-        if isinstance(value, Const) and value.value in (ZERO, UNDEF):
-            return zero(handle) if value.value is ZERO else undef(handle)
-        if handle is not ctype.SAMPLER.ir or value.type is not I32:
-            raise CompileError.at(builder.loc, f"a '{value.type}' is used as a '{handle}'")
-        source = value.operands[0] if value.kind is ops.LOAD else None
-        if isinstance(source, Const) and isinstance(source.value, Address):
-            variable = self.module.symbols[source.value.symbol]
-            if isinstance(variable, Global) and variable.is_constant and variable.value_type is I32:
-                value = variable.initializer or value
-        return call_builtin(builder, "__translate_sampler_initializer", [value])
+def _as_handle(builder: Builder, value: Value, handle: Type, module: Module) -> Value:
+    if isinstance(value, Const) and value.value in (ZERO, UNDEF):
+        return zero(handle) if value.value is ZERO else undef(handle)
+    if handle is not ctype.SAMPLER.ir or value.type is not I32:
+        raise CompileError.at(builder.loc, f"a '{value.type}' is used as a '{handle}'")
+    source = value.operands[0] if value.kind is ops.LOAD else None
+    if isinstance(source, Const) and isinstance(source.value, Address):
+        variable = module.symbols[source.value.symbol]
+        if isinstance(variable, Global) and variable.is_constant and variable.value_type is I32:
+            value = variable.initializer or value
+    return call_builtin(builder, "__translate_sampler_initializer", [value])

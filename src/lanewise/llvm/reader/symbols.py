@@ -22,6 +22,7 @@ from lanewise.ir.types import (
 )
 from lanewise.llvm.reader.kernels import Kernels
 from lanewise.llvm.reader.syntax import (
+    MAX_NESTING,
     Unsupported,
     inside,
     located,
@@ -101,13 +102,14 @@ class Symbols(dict[str, Symbol]):
         return address(POINTERS[PRIVATE], symbol.symbol)
 
     def _through_aliases(self, reference: str) -> str:
-        while found := VARIABLE.match(self.lines[self.places[reference]]):
-            if found[3] in ("global", "constant"):
-                break
+        for _ in range(MAX_NESTING):
+            found = VARIABLE.match(self.lines[self.places[reference]])
+            if found is None or found[3] in ("global", "constant"):
+                return reference
             reference = split(found[4])[1].rpartition(" ")[2]
             if found[3] == "ifunc" or reference not in self.places:
                 raise Unsupported(f"the {found[3]} '{name_of(found[1])}' is not supported")
-        return reference
+        raise Unsupported(f"aliases may nest only {MAX_NESTING} deep")
 
     def _name(self, reference: str) -> str:
         name = name_of(reference)

@@ -7,6 +7,7 @@ records that AMD's runtime fills in.
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -16,7 +17,17 @@ from lanewise.ir.constants import Address, Const, const
 from lanewise.ir.core import Op, Value
 from lanewise.ir.module import Function, Global, Module
 from lanewise.ir.rewrite import reachable_symbols, rewrite, users
-from lanewise.ir.types import I32, VOID, ArrayType, FunctionType, IntType, Type, VectorType, vector
+from lanewise.ir.types import (
+    I32,
+    VOID,
+    ArrayType,
+    FunctionType,
+    IntType,
+    PointerType,
+    Type,
+    VectorType,
+    vector,
+)
 from lanewise.llvm.reader.builtins import Translate, call_builtin
 from lanewise.passes.dead_code import dead_code
 from lanewise.targets.builtins import overloads
@@ -61,6 +72,14 @@ class _Field(NamedTuple):
     size: int  # of each element
     length: int
     query: str
+
+
+class _Place(NamedTuple):
+    """Where in a record a pointer leads: a number of bytes, plus each value times its scale."""
+
+    fields: tuple[_Field, ...]
+    offset: int
+    scaled: tuple[tuple[Value, int], ...]
 
 
 _DISPATCH_PACKET = (
@@ -114,6 +133,7 @@ class QueriesInMemory:
     def __init__(self, module: Module, code_object_version: int) -> None:
         self.module = module
         self.layout = module.layout
+        self.places: dict[Value, _Place] = {}
         implicit = _IMPLICIT_ARGUMENTS if code_object_version >= 500 else _OLD_IMPLICIT_ARGUMENTS
         self.records: dict[str, tuple[_Field, ...]] = {
             "llvm.amdgcn.dispatch.ptr": _DISPATCH_PACKET,
@@ -149,41 +169,33 @@ class QueriesInMemory:
             field = _Field(0, self.layout.size(element), length, function)
             self.records[variable.symbol] = (field,)
 
-    def _record(self, pointer: Value) -> str:
-        """The name of what a pointer was derived from."""
-        while pointer.kind in (ops.GEP, ops.ADDRSPACECAST):
-            pointer = pointer.operands[0]
-        if isinstance(pointer, Const) and isinstance(pointer.value, Address):
-            return pointer.value.symbol
-        return pointer.attrs.get("intrin", "") if isinstance(pointer, Op) else ""
-
     def _visit(self, b: Builder, op: Op) -> Value | None:
-        fields = self.records.get(self._record(op.operands[0])) if op.kind is ops.LOAD else None
-        if fields is None:
+        if op.kind is ops.INTRINSIC and op.attrs["intrin"] in self.records:
+            self.places[op] = _Place(self.records[op.attrs["intrin"]], 0, ())
+        if op.kind not in (ops.GEP, ops.ADDRSPACECAST, ops.LOAD):
             return None
-        pointer, offset = op.operands[0], 0
-        scaled: list[tuple[Value, int]] = []
-        while isinstance(pointer, Op) and pointer.operands:
-            if pointer.kind is ops.GEP:
-                steps = self.layout.gep_offset(pointer.attrs["elem_type"], pointer.operands[1:])
-                offset, scaled = offset + steps[0], scaled + steps[1]
-            pointer = pointer.operands[0]
-        if isinstance(pointer, Const):
-            offset += pointer.value.offset
-        return self._load(b, fields, op.type, offset, scaled)
+        place = self._place(op.operands[0])
+        if place and op.kind is ops.LOAD:
+            return self._load(b, place, op.type)
+        if place and op.kind is ops.GEP:
+            offset, scaled = self.layout.gep_offset(op.attrs["elem_type"], op.operands[1:])
+            place = _Place(place.fields, place.offset + offset, (*place.scaled, *scaled))
+        if place and isinstance(op.type, PointerType):
+            self.places[op] = place
+        return None
 
-    def _load(
-        self,
-        b: Builder,
-        fields: tuple[_Field, ...],
-        type: Type,
-        offset: int,
-        scaled: list[tuple[Value, int]],
-    ) -> Value | None:
+    def _place(self, pointer: Value) -> _Place | None:
+        if isinstance(pointer, Const) and isinstance(pointer.value, Address):
+            fields = self.records.get(pointer.value.symbol)
+            return _Place(fields, pointer.value.offset, ()) if fields else None
+        return self.places.get(pointer)
+
+    def _load(self, b: Builder, place: _Place, type: Type) -> Value | None:
+        fields, offset, scaled = place
         if isinstance(type, VectorType):
             size = self.layout.size(type.element)
             starts = range(offset, offset + size * type.count, size)
-            lanes = [self._load(b, fields, type.element, start, scaled) for start in starts]
+            lanes = [self._load(b, place._replace(offset=start), type.element) for start in starts]
             return b.pack(type, [lane for lane in lanes if lane]) if all(lanes) else None
         if not isinstance(type, IntType):
             return None
@@ -207,7 +219,7 @@ class QueriesInMemory:
         return b.resize(b.extract(mask, dimension), type, signed=False)
 
 
-def _dimension(b: Builder, index: int, size: int, scaled: list[tuple[Value, int]]) -> Value:
+def _dimension(b: Builder, index: int, size: int, scaled: Sequence[tuple[Value, int]]) -> Value:
     """Which element is read, when variable steps follow the one at `index`."""
     offset: Value = const(I32, index * size)
     for value, scale in scaled:
