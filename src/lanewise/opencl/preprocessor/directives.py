@@ -26,7 +26,7 @@ _CHARACTERS_PER_TOKEN = 64
 _DIRECTIVE = re.compile(r"\n[^\S\n]*+(?:#|%:)[^\S\n]*+([a-z_A-Z]\w*+|)([^\n]*+)")
 _OPENERS = "if", "ifdef", "ifndef"
 _ALTERNATIVES = "elif", "elifdef", "elifndef", "else"
-_HAZARDS = "__COUNTER__", "push_macro(\\", "pop_macro(\\", "<%", "%>"  # see `hides_structure`
+_HAZARDS = "__COUNTER__", "push_macro", "pop_macro", "<%", "%>"  # see `hides_structure`
 
 
 class Span(NamedTuple):

@@ -52,7 +52,7 @@ class Stream:
         if not isinstance(item, Span):
             return [item] if item else None
         file, start, end, time = item
-        if self._defers_bodies:
+        if self._defers_bodies and not self._directives.hides_structure:
             for match in _BODY_START.finditer(file.code, start, end):
                 if match[0][0] == ")":
                     self._returned.append(Span(file, match.end() - 1, end, time))
