@@ -14,7 +14,7 @@ from lanewise.ir.core import Op, Value
 from lanewise.ir.module import Function
 from lanewise.ir.types import I8, I32, VOID, PointerType, Type, VectorType, space_of, vector
 from lanewise.spirv.constants import Constants, check_cast_to_generic
-from lanewise.spirv.grammar import OPENCL_STD
+from lanewise.spirv.grammar import OPENCL_STD, STORAGE_CLASS
 from lanewise.spirv.pointees import accessed_types
 from lanewise.spirv.sections import Words
 from lanewise.spirv.symbols import Callee, Symbols
@@ -46,6 +46,7 @@ class Body:
         self.variables: Words = []  # these go first in the function
         self.words: Words = []
         self.label = 0
+        self.result_place = 0  # the pointer through which an aggregate is returned
         self._opcodes = self.sections.opcodes
         self._casts: dict[tuple[Value, Type], int] = {}
 
@@ -81,6 +82,11 @@ class Body:
         if op.type is VOID:
             return self.effect(name, *operands)
         return self.value(name, op.type, *operands)
+
+    def variable(self, pointer_type: int) -> int:
+        id = self.sections.new_id()
+        self.sections.add(self.variables, "Variable", pointer_type, id, STORAGE_CLASS["Function"])
+        return id
 
     # Operands
 

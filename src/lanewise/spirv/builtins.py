@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lanewise.ir.constants import int_value
 from lanewise.ir.core import Op
-from lanewise.ir.types import I1, I32, Type, VectorType, space_of, vector
+from lanewise.ir.types import F16, I1, I16, I32, Type, VectorType, space_of, vector
 from lanewise.spirv.body import Body, Writer
 from lanewise.spirv.grammar import OPENCL_STD, ROUNDING
 from lanewise.spirv.pointees import source_pointee
@@ -108,6 +108,16 @@ def _extended(body: Body, op: Op) -> int:
     return body.extended(name, op.type, *operands)
 
 
+def _shuffle(body: Body, op: Op) -> int:
+    """Drivers have no shuffle of halves, so those go through as integers."""
+    if op.type.scalar is not F16:
+        return _extended(body, op)
+    *sources, mask = op.operands
+    ids = [body.value("Bitcast", v.type.with_scalar(I16), body.ids[v]) for v in sources]
+    shuffled = body.extended(builtin_of(op).function, mask.type, *ids, body.ids[mask])
+    return body.value("Bitcast", op.type, shuffled)
+
+
 def _printf(body: Body, op: Op) -> int:
     return body.extended("printf", op.type, *map(body.operand, op.operands))
 
@@ -115,15 +125,20 @@ def _printf(body: Body, op: Op) -> int:
 def _load_or_store(body: Body, op: Op) -> int:
     """`vstorea_half4_rtz`, for one, is `vstorea_halfn_r` with a rounding mode."""
     stem, _, rounding = builtin_of(op).function.partition("_rt")
-    name = stem.rstrip("0123456789")
-    literals = []
+    name, operands, literals = stem.rstrip("0123456789"), arguments(body, op), []
+    if stem == "vstorea_half3":  # drivers write a fourth half, which the unaligned form does not
+        offset, pointer = op.operands[1:]
+        distance = body.value("IMul", offset.type, operands[1], body.number(4, offset.type))
+        type = body.types.pointer(space_of(pointer.type), F16)
+        place = body.typed("PtrAccessChain", type, (operands[2], distance))
+        name, operands[1:] = "vstore_half", (body.number(0, offset.type), place)
     if name != stem:
         literals += [int(stem[len(name) :])] if name.startswith("vload") else []
         name += "n"
     if rounding:
         literals.append(ROUNDING[f"RT{rounding.upper()}"])
         name += "_r"
-    return body.extended(name, op.type, *arguments(body, op), *literals)
+    return body.extended(name, op.type, *operands, *literals)
 
 
 def _convert(body: Body, op: Op) -> int:
@@ -214,6 +229,7 @@ _WRITERS: dict[str, Writer] = {
     **dict.fromkeys(_RELATIONS, _relation),
     **dict.fromkeys(("any", "all"), _any_or_all),
     **dict.fromkeys(("to_global", "to_local", "to_private"), _to_space),
+    **dict.fromkeys(("shuffle", "shuffle2"), _shuffle),
     "dot": _dot,
     "get_fence": _get_fence,
     "printf": _printf,

@@ -41,7 +41,10 @@ class Control:
 
     def leave(self, block: Block, op: Op) -> None:
         body, kind = self.body, op.kind
-        if kind is ops.RETURN:
+        if kind is ops.RETURN and body.result_place:
+            body.effect("Store", body.result_place, body.ids[op.operands[0]])
+            body.effect("Return")
+        elif kind is ops.RETURN:
             body.effect("ReturnValue" if op.operands else "Return", *map(body.operand, op.operands))
         elif kind is ops.UNREACHABLE:
             body.effect("Unreachable")

@@ -6,13 +6,13 @@ from lanewise.diagnostics import CompileError
 from lanewise.ir import ops
 from lanewise.ir.core import Op
 from lanewise.ir.module import Function
-from lanewise.ir.types import PointerType
+from lanewise.ir.types import PRIVATE
 from lanewise.spirv import arithmetic, builtins, memory
 from lanewise.spirv.body import Body, Writer
 from lanewise.spirv.control import Control
 from lanewise.spirv.grammar import FUNCTION_CONTROL, PARAMETER_ATTRIBUTE
 from lanewise.spirv.sections import Inexpressible, Sections, Words
-from lanewise.spirv.symbols import Callee, Symbols
+from lanewise.spirv.symbols import Callee, Symbols, is_indirect
 from lanewise.targets.builtins import Builtin
 
 _CONTROLS = {"always_inline": "Inline", "no_inline": "DontInline"}
@@ -37,10 +37,7 @@ def write_function(callee: Callee, symbols: Symbols) -> None:
     section = sections.declarations if function.is_declaration else sections.definitions
     params = write_header(sections, section, callee, callee.id)
     if not function.is_declaration:
-        body = Body(function, symbols)
-        body.ids.update(zip(function.params, params, strict=True))
-        body.pointees.update(zip(function.params, callee.pointees, strict=True))
-        section += _blocks(body)
+        section += _blocks(Body(function, symbols), params)
     sections.add(section, "FunctionEnd")
 
 
@@ -49,24 +46,34 @@ def write_header(sections: Sections, section: Words, callee: Callee, id: int) ->
     function = callee.function
     controls = [FUNCTION_CONTROL[name] for key, name in _CONTROLS.items() if key in function.attrs]
     sections.add(section, "Function", callee.result_type, id, max(controls, default=0), callee.type)
-    params = [sections.new_id() for _ in callee.param_types]
-    for index, param in enumerate(params):
-        sections.add(section, "FunctionParameter", callee.param_types[index], param)
-        attrs = function.arg_attrs[index]
+    params = [sections.new_id() for _ in callee.params]
+    for param, (type, attrs) in zip(params, callee.params, strict=True):
+        sections.add(section, "FunctionParameter", type, param)
         for key in attrs:
             if key in _ATTRIBUTES:
                 sections.decorate(param, "FuncParamAttr", PARAMETER_ATTRIBUTE[_ATTRIBUTES[key]])
-        if "llvm.align" in attrs and isinstance(function.signature.params[index], PointerType):
+        if "llvm.align" in attrs:
             sections.decorate(param, "Alignment", attrs["llvm.align"])
         if "parameter" in attrs:
             sections.name(param, attrs["parameter"].name)
     return params
 
 
-def _blocks(body: Body) -> Words:
+def _receive(body: Body, params: list[int]) -> None:
+    function = body.function
+    if is_indirect(function.signature.result):
+        body.result_place, *params = params
+    for param, id, pointee in zip(function.params, params, body.callee.pointees, strict=True):
+        body.ids[param] = body.value("Load", param.type, id) if is_indirect(param.type) else id
+        body.pointees[param] = pointee
+
+
+def _blocks(body: Body, params: list[int]) -> Words:
     control, ids = Control(body), body.ids
     for block in control.order:
         control.enter(block)
+        if block is control.order[0]:
+            _receive(body, params)
         try:
             for op in block.ops[:-1]:
                 ids[op] = _WRITERS[op.kind](body, op)
@@ -90,8 +97,17 @@ def _call(body: Body, op: Op) -> int:
             return writer(body, op)
     callee = body.symbols.callee(function.symbol)
     body.callee.calls[callee] = None
-    args = map(body.passed, op.operands, callee.pointees)
-    return body.typed("FunctionCall", callee.result_type, (callee.id, *args))
+    args = list(map(body.passed, op.operands, callee.pointees))
+    for index, value in enumerate(op.operands):
+        if is_indirect(value.type):
+            place = body.variable(body.types.pointer(PRIVATE, value.type))
+            body.effect("Store", place, args[index])
+            args[index] = place
+    if not is_indirect(op.type):
+        return body.typed("FunctionCall", callee.result_type, (callee.id, *args))
+    place = body.variable(body.types.pointer(PRIVATE, op.type))
+    body.typed("FunctionCall", callee.result_type, (callee.id, place, *args))
+    return body.value("Load", op.type, place)
 
 
 def _refuse(body: Body, op: Op) -> int:

@@ -68,17 +68,16 @@ def _alloca(body: Body, op: Op) -> int:
     sections, type, count = body.sections, op.attrs["elem_type"], op.operands[0]
     if space_of(op.type) != PRIVATE:
         raise Inexpressible("a function's variables are private")
-    storage, length = STORAGE_CLASSES[PRIVATE], int_value(count)
+    length = int_value(count)
     if length is None:
         if body.ids[count] not in body.constants.specialized:
             raise Inexpressible("the size of a variable must be a constant")
         array = sections.type("TypeArray", body.types[type], body.ids[count])
-        pointer = sections.type("TypePointer", storage, array)
+        pointer = sections.type("TypePointer", STORAGE_CLASSES[PRIVATE], array)
     else:
         type = type if length <= 1 else ArrayType(type, length)
         pointer = body.types.pointer(PRIVATE, type)
-    id = sections.new_id()
-    sections.add(body.variables, "Variable", pointer, id, storage)
+    id = body.variable(pointer)
     sections.name(id, op.attrs.get("name", ""))
     if "alignment" in op.attrs:
         sections.decorate(id, "Alignment", op.attrs["alignment"])
