@@ -11,7 +11,7 @@ from lanewise.ir.constants import zero
 from lanewise.ir.core import Op, Value
 from lanewise.ir.module import Function, Module
 from lanewise.ir.rewrite import rewrite
-from lanewise.ir.types import GLOBAL, I1, LOCAL, PRIVATE, Type, space_of
+from lanewise.ir.types import GLOBAL, I1, LOCAL, PRIVATE, Space, Type, space_of
 
 _CONVERSIONS = "cl.to_global", "cl.to_local", "cl.to_private"
 
@@ -41,9 +41,13 @@ def _intrinsic(builder: Builder, name: str, type: Type, operands: Sequence[Value
 
 def _to_space(builder: Builder, op: Op, backend: Backend) -> Value:
     """The pointer if it leads into the result's space, or else null."""
-    space = space_of(op.type)
-    asked = (LOCAL, PRIVATE) if space == GLOBAL else (space,)
-    first, *rest = [_intrinsic(builder, backend.space_tests[s], I1, op.operands) for s in asked]
-    inside = builder.invert(builder.binary(ops.OR, first, *rest)) if rest else first
+
+    def is_in(space: Space) -> Value:
+        return _intrinsic(builder, backend.space_tests[space], I1, op.operands)
+
+    if space_of(op.type) == GLOBAL:
+        inside = builder.invert(builder.binary(ops.OR, is_in(LOCAL), is_in(PRIVATE)))
+    else:
+        inside = is_in(space_of(op.type))
     cast = builder.cast(ops.ADDRSPACECAST, op.operands[0], op.type)
     return builder.select(inside, cast, zero(op.type))
