@@ -19,6 +19,13 @@ class Loop:
     def __contains__(self, block: object) -> bool:
         return block in self.blocks
 
+    def without(self, block: Block) -> Iterator[Loop]:
+        """This loop and those around it, as far as they do not hold the block."""
+        loop: Loop | None = self
+        while loop is not None and block not in loop:
+            yield loop
+            loop = loop.parent
+
     def exits(self) -> list[tuple[Block, Edge]]:
         """The edges that leave the loop, with their sources."""
         return [(b, edge) for b in self.blocks for edge in b.edges if edge.block not in self.blocks]

@@ -26,6 +26,7 @@ class Options(NamedTuple):
     denormals_are_zero: bool = False
     uniform_work_groups: bool = False
     time_passes: bool = False
+    simd_width: int = 0  # the CPU's lanes; 0 lets the compiler choose
 
 
 _UNSAFE_MATH = {"unsafe_math": True, "no_signed_zeros": True}
@@ -56,6 +57,7 @@ _SWITCHES: dict[str, dict[str, Any]] = {
     "-create-library": {"create_library": True},
     "-fsyntax-only": {"check_all": True},
     "--time-passes": {"time_passes": True},
+    **{f"-fsimd-width={1 << n}": {"simd_width": 1 << n} for n in range(7)},
     "-m32": {"pointer_bits": 32},
     "-m64": {"pointer_bits": 64},
 }

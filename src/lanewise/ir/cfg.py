@@ -12,8 +12,8 @@ from lanewise.ir.core import Block, Edge, Region
 
 def reverse_postorder(region: Region) -> list[Block]:
     """The reachable blocks, each before its successors except along an edge that closes a loop."""
-    if len(region.blocks) <= 1:
-        return list(region.blocks)
+    if not region.blocks or not region.blocks[0].edges:
+        return region.blocks[:1]
     entry = region.blocks[0]
     order, seen, stack = [], {entry}, [(entry, reversed(entry.edges))]
     while stack:

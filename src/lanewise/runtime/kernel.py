@@ -1,0 +1,159 @@
+"""`Kernel`: what a user calls to run one on the CPU."""
+
+from __future__ import annotations
+
+import inspect
+import keyword
+import signal
+import threading
+from struct import pack
+from typing import Any, NoReturn
+
+from lanewise.diagnostics import KernelError, LaunchError
+from lanewise.driver.unit import Unit
+from lanewise.ir.types import GLOBAL
+from lanewise.runtime import faults, geometry, threads
+from lanewise.runtime.arguments import Call, Signature
+from lanewise.runtime.geometry import Geometry, Sizes
+from lanewise.runtime.variants import Variant, typical
+from lanewise.simd import abi
+from lanewise.targets.ctype import Handle, Parameter
+
+_MOST_REMEMBERED = 256
+_workspace = threads.Workspace()
+
+
+class Kernel:
+    """Call it with the global size, the local size or None, and then the kernel's arguments.
+
+    The launch works on the caller's arrays, without the GIL, and has ended when the call returns.
+    """
+
+    def __init__(self, unit: Unit, name: str) -> None:
+        def declaration() -> tuple[list[Parameter], Sizes | None]:
+            function = unit.module.function(name)
+            parameters = [attrs["parameter"] for attrs in function.arg_attrs]
+            return parameters, function.attrs.get("reqd_work_group_size")
+
+        self.unit = unit
+        self.name = name
+        self.parameters, self._required = unit.cached(("kernel", name), declaration, native=False)
+        self._signature = Signature(self.parameters)
+        self._variants: list[Variant] = []
+        self._launches: dict[tuple[Any, ...], tuple[Variant, Geometry]] = {}
+
+    def __call__(
+        self, global_size: Any, local_size: Any, /, *args: Any, global_offset: Any = None
+    ) -> None:
+        signature, call = self._signature, Call()
+        if len(args) != len(self.parameters):
+            raise LaunchError(f"{self!r} takes {len(self.parameters)} arguments, not {len(args)}")
+        for convert, value in zip(signature.converters, args):  # noqa: B905 (`strict` is slow)
+            convert(value, call)
+        key = (
+            global_size,
+            local_size,
+            global_offset,
+            call.local_bytes,
+            call.constants,
+            call.traits(),
+        )
+        try:
+            variant, layout = self._launches[key]
+        except (KeyError, TypeError):
+            variant, layout = self._prepare(key, args)
+        for number, name, array in call.held:
+            if number in variant.entry.written and not array.flags.writeable:
+                raise LaunchError(f"the kernel may write to '{name}', but the array is read-only")
+        block = layout.header + signature.pack(*call.numbers)
+        if variant.printf_formats:
+            self._run_printing(block, variant, layout)
+        else:
+            self._run(block, variant, layout)
+
+    def _prepare(self, key: tuple[Any, ...], args: tuple[Any, ...]) -> tuple[Variant, Geometry]:
+        *sizes, local_bytes, constants, (small, disjoint) = key
+        launch = geometry.checked_range(sizes[0], sizes[1], sizes[2], self._required)
+        if self.unit.options.uniform_work_groups and not launch.is_uniform:
+            message = f"the local size {launch.local_size} does not divide {launch.global_size}"
+            raise LaunchError(f"{message}, as -cl-uniform-work-group-size requires")
+        local_size = launch.local_size if launch.is_uniform else None
+        hint = tuple(map(typical, launch.global_size))
+        shape = abi.Shape(hint, local_size, constants, small, disjoint)
+        variant = next((known for known in self._variants if known.serves(shape)), None)
+        if variant is None:
+            variant = Variant(self.unit, self.name, shape)
+            self._check_images(args, variant)
+            self._variants.append(variant)
+        cores = threads.thread_count()
+        layout = geometry.lay_out(launch, variant.entry, variant.address, local_bytes, cores)
+        if len(self._launches) >= _MOST_REMEMBERED:
+            self._launches.clear()
+        # Only tuples and numbers can be remembered: a list or an array may change.
+        if all(isinstance(size, tuple | int | None) for size in sizes):
+            self._launches[key] = variant, layout
+        return variant, layout
+
+    def _check_images(self, args: tuple[Any, ...], variant: Variant) -> None:
+        for (name, type, *_), value in zip(self.parameters, args, strict=True):
+            if isinstance(type, Handle) and name in variant.texels:
+                from lanewise.runtime.images import image_arguments
+
+                image_arguments(value, name, type, variant.texels[name])
+
+    def _run(self, block: bytes, variant: Variant, layout: Geometry) -> None:
+        _, _, count, arena_size, is_long = layout
+        scheduler, size = threads.scheduler(), threads.JOB_BYTES + count * arena_size
+        if _workspace.size < size:
+            _workspace.reserve(size)
+        pool = scheduler.pool(count) if count > 1 else None
+        status = scheduler.launch(
+            block, _workspace.address, pool, is_long and _expects_interrupts()
+        )
+        if status:
+            self._fail(status, variant, layout)
+
+    def _run_printing(self, block: bytes, variant: Variant, layout: Geometry) -> None:
+        from lanewise.runtime import printf
+
+        buffer = printf.new_buffer()
+        extent = abi.extent(buffer.nbytes, GLOBAL, self._signature.count)
+        try:
+            self._run(block + pack("QQ", buffer.ctypes.data, extent), variant, layout)
+        finally:
+            printf.flush(buffer, variant.printf_formats)
+
+    def _fail(self, status: int, variant: Variant, layout: Geometry) -> NoReturn:
+        if status == threads.INTERRUPTED:
+            signal.raise_signal(signal.SIGINT)  # for the handler that the launch stood in for
+            raise KernelError(f"kernel '{self.name}' was interrupted", self.name)
+        arenas = _workspace.arenas(layout.threads, layout.arena_size)
+        raise faults.kernel_error(self.name, variant.entry, layout, arenas)
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        kind = inspect.Parameter
+        shown = [kind(name, kind.POSITIONAL_ONLY) for name in ("global_size", "local_size")]
+        for parameter in self.parameters:
+            name = parameter.name if parameter.name.isidentifier() else f"arg{len(shown) - 2}"
+            while (
+                keyword.iskeyword(name)
+                or name == "global_offset"
+                or name in [p.name for p in shown]
+            ):
+                name += "_"
+            shown.append(kind(name, kind.POSITIONAL_ONLY, annotation=str(parameter.type)))
+        return inspect.Signature([*shown, kind("global_offset", kind.KEYWORD_ONLY, default=None)])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Kernel, (self.unit, self.name)
+
+    def __repr__(self) -> str:
+        declared = [f"{p.type} {p.name}".replace("* ", "*") for p in self.parameters]
+        return f"kernel void {self.name}({', '.join(declared)})"
+
+
+def _expects_interrupts() -> bool:
+    """Python handles Ctrl-C on the main thread, but not until native code returns."""
+    is_main = threading.get_ident() == threading.main_thread().ident
+    return is_main and callable(signal.getsignal(signal.SIGINT))

@@ -1,0 +1,104 @@
+"""The threads and the memory that launches run on. `native/scheduler.ll` does the sharing."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import threading
+from ctypes import c_char_p, c_int32, c_uint64, c_void_p, pythonapi
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from lanewise import native
+from lanewise.diagnostics import LaunchError
+from lanewise.native.jit import Library
+from lanewise.native.machine import LOCK, Machine, host
+from lanewise.simd.abi import ALIGNMENT
+
+FAULTED, INTERRUPTED = 1, 2
+JOB_BYTES = 128  # before the first arena
+_FROM_PYTHON = "PyThread_acquire_lock", "PyThread_release_lock", "PyOS_setsig"
+
+
+def thread_count() -> int:
+    """The cores that this process may use, or fewer if LANEWISE_THREADS says so."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limit = os.environ.get("LANEWISE_THREADS", "").strip()
+    if limit and not (limit.isdecimal() and int(limit) > 0):
+        raise LaunchError(f"LANEWISE_THREADS must be a positive whole number, not '{limit}'")
+    return min(cores or 1, int(limit)) if limit else cores or 1
+
+
+def _keep_forever(thing: object) -> None:
+    """Workers outlive the interpreter's clean-up, and so must all that they touch."""
+    pythonapi.Py_IncRef(ctypes.py_object(thing))
+
+
+def _python_function(name: str, result: type, *params: type) -> ctypes._CFuncPtr:
+    return ctypes.PYFUNCTYPE(result, *params)((name, pythonapi))
+
+
+class Scheduler:
+    def __init__(self) -> None:
+        text = Path(native.__file__).with_name("scheduler.ll").read_text()
+        imports = {name: ctypes.cast(pythonapi[name], c_void_p).value or 0 for name in _FROM_PYTHON}
+        code = Machine(*host(), effort=1).compile(text)
+        self._library = Library(code, ["launch", "serve"], imports)
+        signature = ctypes.CFUNCTYPE(c_int32, c_char_p, c_void_p, c_void_p, c_int32)
+        self.launch = signature(self._library.address("launch"))
+        self._pools: dict[int, int] = {}
+        _keep_forever(self)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._pools.clear)
+
+    def pool(self, threads: int) -> int:
+        """The address of a pool that has workers enough. They start when it is first needed."""
+        if threads not in self._pools:
+            with LOCK:
+                self._pools[threads] = self._pools.get(threads) or self._start(threads - 1)
+        return self._pools[threads]
+
+    def _start(self, count: int) -> int:
+        workers = (c_uint64 * 3 * count)()
+        pool = (c_uint64 * 6)(0, 0, 0, 0, count, ctypes.addressof(workers))
+        _keep_forever((pool, workers))
+        for worker in workers:
+            lock = _python_function("PyThread_allocate_lock", c_void_p)()
+            _python_function("PyThread_acquire_lock", c_int32, c_void_p, c_int32)(lock, 0)
+            worker[:] = ctypes.addressof(pool), lock, 0
+            # If the system refuses a thread, the others do its share.
+            start = _python_function(
+                "PyThread_start_new_thread", ctypes.c_ulong, c_void_p, c_void_p
+            )
+            start(self._library.address("serve"), ctypes.addressof(worker))
+        return ctypes.addressof(pool)
+
+
+@cache
+def scheduler() -> Scheduler:
+    return Scheduler()
+
+
+class Workspace(threading.local):
+    """The job and arenas of a calling thread's launches. It grows, and is reused."""
+
+    size = 0
+    address = 0
+
+    def reserve(self, size: int) -> None:
+        self.size = 0
+        try:
+            memory = np.zeros(size + ALIGNMENT, np.uint8)
+        except MemoryError:
+            message = f"there is no room for {size:,} bytes of local and private memory"
+            raise LaunchError(message) from None
+        skipped = -memory.ctypes.data % ALIGNMENT
+        self.memory = memory[skipped:]
+        self.size, self.address = size, memory.ctypes.data + skipped
+
+    def arenas(self, threads: int, size: int) -> list[np.ndarray]:
+        """Those that threads took in the last launch."""
+        taken = min(threads, int(self.memory[8:16].view(np.int64)[0]))
+        return [self.memory[JOB_BYTES + i * size :][:size] for i in range(taken)]

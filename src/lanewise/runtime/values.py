@@ -1,0 +1,124 @@
+"""Which Python values stand for which OpenCL C types."""
+
+from __future__ import annotations
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from lanewise.diagnostics import LaunchError
+from lanewise.runtime.dtypes import dtype_of
+from lanewise.targets import ctype
+from lanewise.targets.ctype import CType
+
+
+def describe(value: object) -> str:
+    return "None" if value is None else f"a value of type {type(value).__name__}"
+
+
+def as_array(value: Any, name: str, type: CType) -> np.ndarray:
+    """The caller's own memory, never a copy."""
+    subject = f"'{name}' is a {type}, so it takes"
+    try:
+        if isinstance(value, np.ndarray):
+            array = np.asarray(value)
+        elif hasattr(value, "__dlpack__"):
+            array = np.from_dlpack(value)
+        elif isinstance(value, np.generic):
+            raise TypeError
+        else:
+            array = np.asarray(memoryview(value))
+    except TypeError:
+        raise LaunchError(f"{subject} an array or None, not {describe(value)}") from None
+    except (BufferError, RuntimeError, ValueError) as error:
+        raise LaunchError(f"{subject} an array in the CPU's memory: {error}") from None
+    if not (array.flags.c_contiguous or array.flags.f_contiguous):
+        raise LaunchError(f"{subject} a contiguous array; see numpy.ascontiguousarray")
+    return array
+
+
+def fits(dtype: np.dtype[Any], pointee: CType) -> bool:
+    """Whether an array of that dtype can be what a pointer leads to. Signs do not count."""
+    if dtype.hasobject or not dtype.isnative:
+        return False
+    if dtype == np.uint8 or pointee is ctype.VOID:
+        return True
+    if isinstance(pointee, ctype.Record) and not pointee.is_complete:
+        return True
+    wanted = dtype_of(pointee).base
+    if isinstance(pointee, ctype.Record) and dtype.kind == "V":
+        return dtype.itemsize == wanted.itemsize and _same_fields(dtype, wanted)
+    given, kinds = set(_numbers(dtype).values()), set(_numbers(wanted).values())
+    if pointee is ctype.HALF:
+        kinds.add(("i", 2))
+    return bool(given) and given <= kinds
+
+
+def _same_fields(given: np.dtype[Any], wanted: np.dtype[Any]) -> bool:
+    """Whether no number starts where the struct has one of another kind. Padding may have any."""
+    ours, theirs = _numbers(given), _numbers(wanted)
+    overlaps = len(theirs) < len(_leaves(wanted, 0))  # a union
+    return (
+        overlaps or not ours or all(ours.get(at) in (kind, ("i", 1)) for at, kind in theirs.items())
+    )
+
+
+def _numbers(dtype: np.dtype[Any]) -> dict[int, tuple[str, int]]:
+    """The kind and size of the first number of each field, by its offset."""
+    return dict(_leaves(dtype, 0))
+
+
+def _leaves(dtype: np.dtype[Any], start: int) -> list[tuple[int, tuple[str, int]]]:
+    dtype = dtype.base
+    if dtype.fields:
+        fields = [dtype.fields[name] for name in dtype.names or ()]
+        return [leaf for field in fields for leaf in _leaves(field[0], start + field[1])]
+    if dtype.kind == "c":
+        return [(start + i * dtype.itemsize // 2, ("f", dtype.itemsize // 2)) for i in (0, 1)]
+    if dtype.kind in "biuS":
+        return [(start, ("i", 1 if dtype.kind == "S" else dtype.itemsize))]
+    return [] if dtype.kind == "V" else [(start, (dtype.kind, dtype.itemsize))]
+
+
+def as_number(value: Any, type: ctype.Scalar, name: str) -> int | float:
+    subject = f"'{name}' is a{'n' * (type.name[0] in 'aeio')} {type}"
+    if isinstance(value, bytes):
+        value = np.frombuffer(as_bytes(value, type, name), dtype_of(type))[0]
+    if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and not value.ndim):
+        value = value.item()
+    if not isinstance(value, Real):
+        raise LaunchError(f"{subject}, so it takes a number, not {describe(value)}")
+    if type.is_float:
+        if math.inf > abs(value) > float(np.finfo(dtype_of(type)).max):
+            raise LaunchError(f"{subject}, which cannot hold {value}")
+        return float(value)
+    if not isinstance(value, Integral) and not float(value).is_integer():
+        raise LaunchError(f"{subject}, so it takes a whole number, not {value}")
+    number, low = math.trunc(value), -(1 << type.bits - 1) if type.signed else 0
+    if not low <= number < low + (1 << type.bits):
+        raise LaunchError(f"{subject}, which cannot hold {value}")
+    return number
+
+
+def as_bytes(value: Any, type: CType, name: str) -> bytes:
+    """A vector or a struct that is passed by value."""
+    dtype = dtype_of(type)
+    if isinstance(value, bytes | bytearray):
+        if len(value) != dtype.itemsize:
+            raise LaunchError(f"'{name}' ({type}) takes {dtype.itemsize} bytes, not {len(value)}")
+        return bytes(value)
+    is_record = isinstance(value, np.void | np.ndarray) and value.dtype.kind == "V"
+    if is_record and value.nbytes == dtype.itemsize and fits(value.dtype, type):
+        return bytes(value.tobytes())
+    if not isinstance(type, ctype.Vector):
+        wanted = f"a structured scalar of {dtype.itemsize} bytes with its fields, or bytes"
+        raise LaunchError(f"'{name}' ({type}) takes {wanted}; see Program.dtypes")
+    if isinstance(value, complex | np.complexfloating):
+        value = value.real, value.imag
+    is_sequence = isinstance(value, list | tuple | range) or np.ndim(value) == 1
+    if not is_sequence or len(value) not in (type.count, *dtype.shape):
+        raise LaunchError(f"'{name}' ({type}) takes a sequence of {type.count} numbers")
+    numbers = [as_number(number, type.element, f"{name}[{i}]") for i, number in enumerate(value)]
+    return np.array(numbers, dtype.base).tobytes().ljust(dtype.itemsize, b"\0")

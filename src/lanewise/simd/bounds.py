@@ -1,0 +1,99 @@
+"""Bounds checks: one test for each vector of accesses."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from lanewise.ir import ops
+from lanewise.ir.constants import const
+from lanewise.ir.core import Op, Value
+from lanewise.ir.types import I64
+from lanewise.simd import abi
+from lanewise.simd.code import RARELY
+from lanewise.simd.faults import Faults
+from lanewise.simd.lanes import Lanes, Mask
+from lanewise.simd.machine_ops import access_of
+
+
+class Index(NamedTuple):
+    """Offsets that are a vector of 32-bit numbers, extended, times a constant and plus one."""
+
+    numbers: Value
+    signed: bool
+    scale: int
+    addend: int
+
+
+class Bounds:
+    def __init__(self, lanes: Lanes, faults: Faults) -> None:
+        self.lanes = lanes
+        self.code = lanes.code
+        self.pure = lanes.pure
+        self.faults = faults
+        self.passed: set[Value] = set()  # the tests that the current block has made
+
+    def check_evenly_spaced(self, op: Op, step: int, mask: Mask) -> None:
+        """The running lanes at both ends stand for all."""
+        access, pure, lanes = access_of(op), self.pure, self.lanes
+        if not access.checked:
+            return
+        first = lanes.lane(op.operands[1], mask.first)
+        lowest = pure.binary(ops.ADD, first, min(access.deltas))
+        reach: Value = const(I64, 0)
+        if step:
+            reach = pure.binary(ops.MUL, pure.binary(ops.SUB, mask.last, mask.first), abs(step))
+            lowest = pure.binary(ops.SUB, lowest, reach) if step < 0 else lowest
+        extent = lanes.scalar(op.operands[2])
+        outside = pure.icmp("uge", lowest, self._limit(op, extent, reach))
+        if outside not in self.passed:
+            self.passed.add(outside)
+            details = self.faults.details(_site(op, step), first, extent, mask.bits)
+            self.code.leave_if(outside, self.faults.report, details)
+
+    def check_scattered(self, op: Op, mask: Mask, index: Index | None) -> None:
+        access, pure, lanes, code = access_of(op), self.pure, self.lanes, self.code
+        if not access.checked:
+            return
+        _, offset, extent = op.operands[:3]
+        varies = extent in lanes.varying
+        extents = lanes.vector(extent) if varies else lanes.scalar(extent)
+        limit = self._limit(op, extents, const(extents.type, 0))
+        if index and not varies and 0 <= index.addend + min(access.deltas) < index.scale:
+            room = pure.binary(ops.ADD, limit, index.scale - 1 - index.addend - min(access.deltas))
+            count = pure.resize(
+                pure.binary(ops.UDIV, room, index.scale), index.numbers.type.scalar, False
+            )
+            outside = pure.icmp("uge", index.numbers, lanes.splat(count))
+        else:
+            lowest = pure.binary(ops.ADD, lanes.vector(offset), min(access.deltas))
+            outside = pure.icmp("uge", lowest, limit if varies else lanes.splat(limit))
+        culprits = mask.where(code, outside)
+        blame, onward = code.new_block(), code.new_block()
+        code.cond_br(culprits.any, blame, onward).attrs = RARELY
+        code.enter(blame)
+        with pure.confined():
+            lane = culprits.first
+            if index:
+                at = pure.resize(pure.extract(index.numbers, lane), I64, signed=index.signed)
+                at = pure.binary(ops.ADD, pure.binary(ops.MUL, at, index.scale), index.addend)
+            else:
+                at = pure.extract(lanes.vector(offset), lane)
+            own = pure.extract(extents, lane) if varies else extents
+            code.br(self.faults.report, self.faults.details(_site(op, 0), at, own, culprits.bits))
+        code.enter(onward)
+
+    def _limit(self, op: Op, extent: Value, reach: Value) -> Value:
+        """One more than the greatest offset that the lowest byte may have."""
+        access, pure = access_of(op), self.pure
+        size = pure.binary(ops.AND, extent, abi.SIZE_MASK)
+        # The launch refuses a read-only argument that is written through directly.
+        if access.action != "read" and extent.kind is not ops.LOAD:
+            size = pure.select(pure.icmp("slt", extent, 0), const(size.type, 0), size)
+        span = max(access.deltas) - min(access.deltas) + access.size
+        return pure.binary(ops.USUB_SAT, size, pure.binary(ops.ADD, reach, span - 1))
+
+
+def _site(op: Op, step: int) -> abi.Site:
+    access = access_of(op)
+    parts = tuple((delta, abi.Place.of(loc)) for delta, loc in access.parts)
+    return abi.Site(access.action, parts, access.size, step)

@@ -1,0 +1,146 @@
+"""The steps from an optimized, scalar kernel to the functions that a CPU runs."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from lanewise.analysis.divergence import Flow
+from lanewise.analysis.linear import LinearForms
+from lanewise.analysis.origins import Origins
+from lanewise.diagnostics import CompileError
+from lanewise.ir import ops
+from lanewise.ir.builder import Builder
+from lanewise.ir.constants import const
+from lanewise.ir.module import Function, Module
+from lanewise.ir.rewrite import replace_uses
+from lanewise.ir.types import I64, VOID
+from lanewise.passes.pipeline import cleanup
+from lanewise.simd import abi
+from lanewise.simd.block_copies import expand_block_copies
+from lanewise.simd.coalesce import coalesce
+from lanewise.simd.cursors import split_cursors
+from lanewise.simd.frames import KernelBuilder, Setting, build_function
+from lanewise.simd.machine_ops import BARRIER, Inputs
+from lanewise.simd.normalize import normalize
+from lanewise.simd.objects import Objects
+from lanewise.simd.phases import Phase, split_at_barriers
+from lanewise.simd.plan import Planner
+from lanewise.simd.pointers import PointerLowering
+from lanewise.simd.private import place_private_variables
+from lanewise.simd.proofs import drop_proven_checks
+from lanewise.targets.processors import Processor
+
+_CYCLES_PER_NANOSECOND = 3
+
+
+class Request(NamedTuple):
+    symbol: str  # of the entry point
+    shape: abi.Shape
+    processor: Processor
+    sees_groups: bool
+    check: str
+    width: int = 0  # 0 leaves it to the planner
+
+
+def lower_kernel(
+    inputs: Inputs, module: Module, request: Request
+) -> tuple[list[Function], abi.Entry]:
+    """`module` has the kernel, whose work-item functions are already inputs, and its callees."""
+    kernel, shape = inputs.function, request.shape
+    declared = inputs.of_kind("argument")
+    origins = _find_origins(kernel, module)
+    objects = Objects(kernel, len(declared), module)
+    for function, found in origins.items():
+        for op in function.walk():
+            if op.kind is ops.ALLOCA:
+                objects.add_variable(op, per_item=function is kernel)
+        hidden = [v for v in objects.homes if v in found.escaped and v not in objects.findable]
+        objects.findable += hidden
+    callees = [Inputs(function) for function in origins if function is not kernel]
+    for each in (*callees, inputs):
+        PointerLowering(each, origins[each.function], objects, module, request.check != "off").run()
+        _prepare(each, module, shape)
+
+    sizes = shape.local_size or shape.global_size or (abi.MAX_WIDTH,)
+    flow = Flow(kernel.body)
+    plan = Planner(inputs, flow, shape, request.processor).choose(sizes, request.width)
+    for each in (*callees, inputs):
+        place_private_variables(each, plan.width)
+    has_barriers = any(op.kind is BARRIER for op in kernel.walk())
+    if has_barriers:
+        phases = split_at_barriers(inputs, objects, module, plan.dimension, plan.width)
+    else:
+        phases = [Phase(kernel.body, flow=flow)]
+
+    is_known = shape.local_size or (shape.global_size and not request.sees_groups)
+    whole = plan.width == 1 or (bool(is_known) and sizes[plan.dimension] % plan.width == 0)
+    setting = Setting(
+        request.symbol, module, request.processor, shape, plan.width, plan.dimension, whole, []
+    )
+    functions = [build_function(each, setting) for each in callees]
+    functions.append(KernelBuilder(inputs, phases, setting).build())
+    entry = abi.Entry(
+        symbol=request.symbol,
+        width=plan.width,
+        dimension=plan.dimension,
+        whole_vectors=whole,
+        sees_groups=request.sees_groups,
+        has_barriers=has_barriers,
+        local_bytes=objects.local_bytes,
+        private_bytes=objects.private_bytes,
+        cost=plan.cycles / _CYCLES_PER_NANOSECOND,
+        has_loops=bool(flow.loops.all or callees),
+        written=frozenset(i for i, p in enumerate(declared) if p in origins[kernel].written),
+        objects=tuple(objects.described),
+        sites=tuple(setting.sites),
+    )
+    return functions, entry
+
+
+def _find_origins(kernel: Function, module: Module) -> dict[Function, Origins]:
+    """For the kernel and all that it calls, callees first."""
+    found: dict[str, Origins] = {}
+    pending = [kernel]
+    while pending:
+        function = pending[-1]
+        calls = [op for op in function.walk() if op.kind is ops.CALL]
+        missing = [call for call in calls if call.attrs["callee"] not in found]
+        for call in missing:
+            pending.append(module.function(call.attrs["callee"]))
+            if pending[-1].is_declaration:
+                message = f"'{pending[-1].symbol}' is called but never defined"
+                raise CompileError.at(call.loc, message)
+        if not missing and pending.pop().symbol not in found:
+            if any("llvm.byval" in attrs for attrs in function.arg_attrs):
+                _copy_changed_arguments(function, Origins(function, module, found), module)
+            expand_block_copies(function)
+            found[function.symbol] = Origins(function, module, found)
+    return {module.function(name): origins for name, origins in found.items()}
+
+
+def _copy_changed_arguments(function: Function, origins: Origins, module: Module) -> None:
+    """A struct passed by value is read where it lies, unless the function may change it."""
+    for param, attrs in zip(function.params, function.arg_attrs, strict=True):
+        if "llvm.byval" in attrs and (param in origins.written or param in origins.escaped):
+            type, rest = attrs["llvm.byval"], function.entry.ops
+            builder = Builder(function.entry, function.loc)
+            function.entry.ops = []
+            name = attrs["parameter"].name if "parameter" in attrs else ""
+            copy = builder.alloca(type, module.layout.alignment(type), name)
+            operands = copy, param, const(I64, module.layout.size(type))
+            builder.append(ops.MEMCPY, VOID, operands, flags=ops.TRUSTED)
+            copying, function.entry.ops = function.entry.ops, rest
+            replace_uses(function.body, {param: copy})
+            function.entry.ops[:0] = copying
+
+
+def _prepare(inputs: Inputs, module: Module, shape: abi.Shape) -> None:
+    function = inputs.function
+    cleanup(function, module)
+    drop_proven_checks(inputs, shape.local_size)
+    separate = set(inputs.of_kind("arena", "own", "global", "block"))
+    separate.update(inputs.of_kind("launch") if shape.disjoint else ())
+    coalesce(function, LinearForms(32 if shape.small_objects else 64), separate)
+    if function.is_kernel:
+        split_cursors(function.body, inputs.of_kind("local_id"))
+    normalize(function.body)

@@ -1,0 +1,157 @@
+"""Chooses how many lanes a kernel gets, and along which dimension they run.
+
+Costs are rough cycles for one register of lanes, and count a loop as several trips. They need
+only rank the choices: contiguous accesses beat gathers, and a kernel that gathers everything is
+best left scalar.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from lanewise.analysis.divergence import Divergence, Flow
+from lanewise.analysis.loops import Loop
+from lanewise.analysis.strides import Strides
+from lanewise.ir import ops
+from lanewise.ir.core import Op, Value
+from lanewise.ir.layout import power_of_two_above
+from lanewise.ir.types import FloatType, IntType
+from lanewise.simd import abi
+from lanewise.simd.machine_ops import ACCESSES, PROBE, READ, SERIAL, Inputs, access_of
+from lanewise.simd.memory import is_dense
+from lanewise.simd.private import interleavable
+from lanewise.targets.processors import Processor
+
+_TRIPS = 16
+_DEEPEST = 4
+_DIVISIONS = ops.SDIV, ops.UDIV, ops.SREM, ops.UREM
+
+
+class Plan(NamedTuple):
+    width: int
+    dimension: int
+    cycles: float  # for one work-item
+    reason: str = ""  # for a width of 1
+
+
+class Planner:
+    def __init__(self, inputs: Inputs, flow: Flow, shape: abi.Shape, processor: Processor) -> None:
+        self.inputs = inputs
+        self.flow = flow
+        self.shape = shape
+        self.processor = processor
+        self.interleaved = interleavable(inputs)
+        self.own = set(inputs.of_kind("own"))
+
+    def choose(self, sizes: tuple[int, ...], forced_width: int = 0) -> Plan:
+        """`sizes` are the most lanes that each dimension can fill."""
+        scalar = Plan(1, 0, self._cost(Divergence(self.flow, None), None, 1))
+        if forced_width == 1:
+            return scalar._replace(reason="-fsimd-width=1")
+        if reason := self._obstacle():
+            return scalar._replace(reason=reason)
+        dimensions = [d for d, size in enumerate(sizes) if size > 1] or [0]
+        plans = [self._along(d, sizes[d], forced_width) for d in dimensions]
+        # A later dimension must win clearly: rows usually run along the first.
+        best = min(plans, key=lambda plan: plan.cycles * (1.2 if plan.dimension else 1))
+        if forced_width or best.cycles < scalar.cycles:
+            return best
+        return scalar._replace(reason="lanes would cost more than they save")
+
+    def _obstacle(self) -> str:
+        for block in self.flow.order:
+            for op in block.ops:
+                if op.kind is ops.CALL:
+                    return "it calls a function that is too large to inline"
+                waits = op.kind is SERIAL and block in self.flow.loops.innermost
+                if waits and op.attrs.get("bin_op", "xchg") == "xchg":
+                    return "work-items may wait for one another in a loop"
+        return ""
+
+    def _along(self, dimension: int, size: int, forced_width: int) -> Plan:
+        ids = self.inputs.along(dimension)
+        divergence = Divergence(self.flow, [*ids, *self.own])
+        if not all(map(_widens, divergence.varying)):
+            return Plan(1, 0, float("inf"))
+        lanes = min(self.processor.lanes, power_of_two_above(size))
+        strides = Strides(self.flow.order, divergence.varying, ids, lanes, self.shape.small_objects)
+        width = forced_width or self._width(divergence, strides, lanes, size)
+        filled = size / (-(-size // lanes) * lanes)
+        return Plan(width, dimension, self._cost(divergence, strides, lanes) / lanes / filled)
+
+    def _width(self, divergence: Divergence, strides: Strides, lanes: int, size: int) -> int:
+        """Several registers at once hide the latency of a small loop and share its scalar work."""
+        varying, factor = divergence.varying, 1
+        inner = [loop for loop in self.flow.loops.all if not loop.children]
+        if inner:
+            factor = min(self._factor(loop, divergence, strides) for loop in inner)
+        work = sum(op in varying for block in self.flow.order for op in block.ops)
+        while factor > 1 and work * factor > 600:
+            factor //= 2
+        width = min(lanes * factor, abi.MAX_WIDTH)
+        while width > lanes and -size % width * 8 > size:
+            width //= 2
+        return width
+
+    def _factor(self, loop: Loop, divergence: Divergence, strides: Strides) -> int:
+        varying = divergence.varying
+        body = [op for block in loop.blocks for op in block.ops if op in varying]
+        if any(op.kind in ACCESSES and self._gathers(op, divergence, strides) for op in body):
+            return 1
+        carried = sum(_registers(arg) for arg in loop.header.args if arg in varying)
+        room = self.processor.registers // (2 * carried + 4)
+        most = 2 if loop in divergence.divergent_loops else 4
+        return min(most, 1 << max(room, 1).bit_length() - 1)
+
+    def _cost(self, divergence: Divergence, strides: Strides | None, lanes: int) -> float:
+        total = 1.0
+        for block in self.flow.order:
+            weight = 1.0
+            for loop in list(self.flow.loops.around(block))[:_DEEPEST]:
+                weight *= _TRIPS * (1.5 if loop in divergence.divergent_loops else 1)
+            for op in block.ops:
+                if strides is None or op not in divergence.varying:
+                    total += weight * _scalar_cost(op)
+                elif op.kind in ACCESSES:
+                    total += weight * self._access_cost(op, divergence, strides, lanes)
+                elif op.kind in _DIVISIONS and _registers(op) > 1:
+                    total += weight * lanes * _scalar_cost(op)
+                elif op not in strides.known:
+                    total += weight * 2 * _registers(op) * _scalar_cost(op)
+        return total
+
+    def _gathers(self, op: Op, divergence: Divergence, strides: Strides) -> bool:
+        base, offset = op.operands[:2]
+        if base in self.interleaved:
+            return offset in divergence.varying
+        stride = None if base in divergence.varying else strides.of(offset)
+        return stride is None or not is_dense(stride.step, access_of(op).size)
+
+    def _access_cost(self, op: Op, divergence: Divergence, strides: Strides, lanes: int) -> float:
+        parts = len(access_of(op).parts)
+        if op.kind is SERIAL:
+            return lanes * _scalar_cost(op)
+        if self._gathers(op, divergence, strides):
+            return lanes * (1.5 if op.kind is READ else 2) * (parts + 1) / 2
+        stride = strides.of(op.operands[1])
+        spread = abs(stride.step) // access_of(op).size if stride else 1
+        return 1 + max(parts, spread) * (2 if spread > 1 else 1)
+
+
+def _widens(value: Value) -> bool:
+    is_number = isinstance(value.type, IntType | FloatType)
+    return is_number or value.kind in ACCESSES or value.type.text == "void"
+
+
+def _registers(value: Value) -> int:
+    return 2 if value.type.text in ("i64", "f64") else 1
+
+
+def _scalar_cost(op: Op) -> float:
+    if op.kind in ACCESSES and op.kind is not PROBE:
+        access = access_of(op)
+        return 20 if op.kind is SERIAL and access.shared else 0.5 * len(access.parts) + 0.5
+    if op.kind is ops.CALL:
+        return 1000
+    slow = op.kind in _DIVISIONS and op.operands[1].kind is not ops.CONST
+    return 5 if slow or op.kind in (ops.FDIV, ops.SQRT) else 0.3
