@@ -14,6 +14,15 @@ _MODULAR = (ops.ADD, ops.SUB, ops.MUL, ops.AND, ops.OR, ops.XOR)
 _ROUNDED_ONCE = (ops.FADD, ops.FSUB, ops.FMUL, ops.FDIV, ops.SQRT)
 
 
+def _convert_choice(builder: Builder, op: Op) -> Value | None:
+    """A choice between two constants is a choice between the converted constants."""
+    source = op.operands[0]
+    if source.kind is not ops.SELECT or any(x.kind is not ops.CONST for x in source.operands[1:]):
+        return None
+    condition, *choices = source.operands
+    return builder.select(condition, *[builder.cast(op.kind, x, op.type) for x in choices])
+
+
 def _truncate(builder: Builder, op: Op) -> Value | None:
     source = op.operands[0]
     if source.kind is ops.TRUNC or source.kind in _EXTENSIONS:
@@ -21,7 +30,7 @@ def _truncate(builder: Builder, op: Op) -> Value | None:
     if source.kind in _MODULAR and all(_is_widened(x, op.type) for x in source.operands):
         left, right = (builder.cast(ops.TRUNC, x, op.type) for x in source.operands)
         return builder.binary(source.kind, left, right)
-    return undef(op.type) if is_undef(source) else None
+    return undef(op.type) if is_undef(source) else _convert_choice(builder, op)
 
 
 def _is_widened(value: Value, type: Type) -> bool:
@@ -38,7 +47,7 @@ def _extend(builder: Builder, op: Op) -> Value | None:
         kept = bits_of(source.type) - (op.kind is ops.SEXT)
         if not possible_bits(source.operands[0]) >> kept:
             return source.operands[0]
-    return None
+    return _convert_choice(builder, op)
 
 
 def narrowed_float(value: Value, type: Type) -> Value | None:
@@ -72,7 +81,7 @@ def _int_to_float(builder: Builder, op: Op) -> Value | None:
         return builder.cast(ops.SITOFP, source, op.type)
     if op.kind is ops.SITOFP and source.kind is ops.SEXT and bits_of(source.operands[0].type) >= 32:
         return builder.cast(ops.SITOFP, source.operands[0], op.type)
-    return None
+    return _convert_choice(builder, op)
 
 
 def _bitcast(builder: Builder, op: Op) -> Value | None:
@@ -125,6 +134,7 @@ RULES = {
     ops.TRUNC: _truncate,
     ops.ZEXT: _extend,
     ops.SEXT: _extend,
+    ops.FPEXT: _convert_choice,
     ops.FPTRUNC: _truncate_float,
     ops.SITOFP: _int_to_float,
     ops.UITOFP: _int_to_float,
