@@ -54,7 +54,7 @@ def _needs_linking(op: Op) -> bool:
 
 
 @cache
-def _compiled(overload: Builtin, target: str, pointer_bits: int) -> tuple[Function, Global, Module]:
+def _compiled(overload: Builtin, target: str, pointer_bits: int) -> tuple[Function, Module]:
     """An overload's function, linked and optimized, and the module with all that it needs."""
     from lanewise.opencl.settings import Settings
     from lanewise.opencl.translate import translate

@@ -23,7 +23,7 @@ from lanewise.targets.image_formats import ADDRESSING, ADDRESSING_MASK, FILTERS,
 class Tap(NamedTuple):
     """A place on one axis."""
 
-    index: Value  # within the image
+    position: Value  # within the image
     is_border: Value
 
 
@@ -90,7 +90,7 @@ class Sampling:
 
     def _fetch(self, taps: list[Tap]) -> Value:
         builder = self.builder
-        channels = self.texels.load(flat_index(builder, [tap.index for tap in taps], self.sizes))
+        channels = self.texels.load(flat_index(builder, [tap.position for tap in taps], self.sizes))
         is_border = reduce(partial(builder.binary, ops.OR), [tap.is_border for tap in taps])
         return self._when(is_border, lambda: zero(channels.type), channels)
 
