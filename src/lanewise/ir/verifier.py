@@ -33,23 +33,24 @@ def verify(
     spell_type: Callable[[Type], str] = str,
     spell_space: Callable[[Space], str] = str,
     spaces_may_differ: bool = False,
-) -> None:
+) -> bool:
     """Raise CompileError at the first operation that breaks a rule.
 
     `spaces_may_differ` lets pass the pointers of the wrong address space that mem2reg repairs.
+    The result says whether there are any.
     """
     verifier = _Verifier(spaces_may_differ)
     try:
         verifier.run(module)
     except Invalid as error:
         op = error.at or verifier.current
-        details = [f"'{spell_type(d)}'" if isinstance(d, Type) else d for d in error.details]
-        message = f"'{op.kind.name}' op {error.template.format(*details)}"
+        message = f"'{op.kind.name}' op {error.message(spell_type)}"
         if spaces := _different_spaces(error):
             message += " (address space {} is not {})".format(*map(spell_space, spaces))
         if op.loc is None and verifier.symbol:
             message += f", in @{verifier.symbol}"
         raise CompileError.at(op.loc, message) from None
+    return verifier.spaces_differ
 
 
 def _different_spaces(error: Invalid) -> list[Space]:
@@ -61,6 +62,7 @@ def _different_spaces(error: Invalid) -> list[Space]:
 class _Verifier:
     def __init__(self, spaces_may_differ: bool) -> None:
         self.spaces_may_differ = spaces_may_differ
+        self.spaces_differ = False
         self.current: Op
         self.symbol = ""
         self.well_typed: set[tuple[Any, ...]] = set()
@@ -79,13 +81,7 @@ class _Verifier:
         """Check the blocks down the dominator tree. Yields the checks of nested regions."""
         if not region.blocks:
             return
-        for block in region.blocks:
-            self.shape(block, region, scope)
-        members = set(region.blocks)
-        for block in region.blocks:
-            if block.edges:
-                self.current = block.terminator
-                require(all(e.block in members for e in block.edges), "leaves its region")
+        _check_edges(region)
         graph = Graph(region)
         children = graph.children if len(region.blocks) > 1 else {}
         pending = [(region.blocks[0], True)]
@@ -104,20 +100,6 @@ class _Verifier:
                 yield from self.block(block, scope, visible)
             visible.difference_update(everything)
 
-    def shape(self, block: Block, region: Region, scope: Scope) -> None:
-        for op in block.ops[:-1]:
-            if op.edges or op.kind.traits & ops.TERMINATOR:
-                raise Invalid("must be the last operation in the parent block", at=op)
-        if any(edge.block is region.blocks[0] for edge in block.edges):
-            raise Invalid("branches to the entry block of its region", at=block.terminator)
-        if scope.parent.kind.form in ("module", "unknown") and len(region.blocks) == 1:
-            return
-        if not block.ops:
-            raise Invalid("has an empty block: expect at least a terminator", at=scope.parent)
-        last = block.terminator
-        if not last.kind.traits & ops.TERMINATOR and last.kind.form != "unknown":
-            raise Invalid("ends a block with no terminator", at=last)
-
     def block(self, block: Block, scope: Scope, visible: set[Value]) -> Iterator[Any]:
         visible.update(block.args)
         for op in block.ops:
@@ -129,16 +111,17 @@ class _Verifier:
                 self.uses(op.operands, "operand", scope, visible)
             for edge in op.edges:
                 self.uses(edge.args, "successor operand", scope, visible)
-                require_types(edge.args, [arg.type for arg in edge.block.args], "successor operand")
             try:
                 self.operation(op, scope)
             except Invalid as error:
                 if not (self.spaces_may_differ and _different_spaces(error)):
                     raise
+                self.spaces_differ = True
             for region in op.regions:
                 inner = Scope(op if isinstance(op, Module) else scope.module, op)
                 yield self.region(region, inner, set() if op.traits & ops.ISOLATED else visible)
             visible.update(op.results)
+        _check_end(block, scope.parent)
 
     def uses(self, values: Any, what: str, scope: Scope, visible: set[Value]) -> None:
         for i, value in enumerate(values):
@@ -161,6 +144,8 @@ class _Verifier:
             if op.kind.form == "builtin":
                 _builtin(op, op.kind)
             return
+        for edge in op.edges:
+            require_types(edge.args, [arg.type for arg in edge.block.args], "successor operand")
         for name in form.required:
             require(name in op.attrs, "requires attribute '{}'", name)
         if form.regions is not None and len(op.regions) != form.regions:
@@ -174,6 +159,26 @@ class _Verifier:
             self.well_typed.add(key)
         if form.rule:
             form.rule(op, scope)
+
+
+def _check_edges(region: Region) -> None:
+    targets = set(region.blocks[1:])
+    for block in region.blocks:
+        for op in block.ops[:-1]:
+            if op.edges or op.kind.traits & ops.TERMINATOR:
+                raise Invalid("must be the last operation in the parent block", at=op)
+        if any(edge.block not in targets for edge in block.edges):
+            raise Invalid("branches to its region's entry block, or out of it", at=block.terminator)
+
+
+def _check_end(block: Block, parent: Op) -> None:
+    if parent.kind.form in ("module", "unknown"):
+        return
+    if not block.ops:
+        raise Invalid("has an empty block: expect at least a terminator", at=parent)
+    last = block.terminator
+    if not last.kind.traits & ops.TERMINATOR and last.kind.form != "unknown":
+        raise Invalid("ends a block with no terminator", at=last)
 
 
 def _defined(block: Block) -> list[Value]:

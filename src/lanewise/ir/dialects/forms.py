@@ -23,7 +23,6 @@ from lanewise.ir.dialects.types import (
     INDEX,
     BufferType,
     MemRefType,
-    ScalableType,
     TensorType,
     is_llvm,
 )
@@ -55,6 +54,10 @@ class Invalid(Exception):
         self.template = template
         self.details = details
         self.at = at
+
+    def message(self, spell_type: Callable[[Type], str]) -> str:
+        details = [f"'{spell_type(d)}'" if isinstance(d, Type) else d for d in self.details]
+        return self.template.format(*details)
 
 
 def require(condition: object, template: str, *details: Any) -> None:
@@ -101,10 +104,6 @@ def _is_pointer(type: Type) -> bool:
     return isinstance(type, PointerType)
 
 
-def _is_atomic_operand(type: Type) -> bool:
-    return is_llvm(type) and not isinstance(type, ScalableType | ArrayType | StructType)
-
-
 def _is_mask(type: Type) -> bool:
     return isinstance(type, VectorType) and type.element is I1
 
@@ -143,11 +142,6 @@ CONSTRAINTS: dict[str, tuple[Callable[[Type], bool], str]] = {
         _is_pointer,
         "LLVM pointer to floating point LLVM type or LLVM pointer type or integer",
     ),
-    "atomic": (
-        _is_atomic_operand,
-        "floating point LLVM type or LLVM pointer type or signless integer or LLVM "
-        "dialect-compatible fixed-length vector type",
-    ),
 }
 FIXED: dict[str, Type] = {"index": INDEX, "i1": I1, "i8": I8, "i32": I32, "i64": I64}
 DERIVED: dict[str, tuple[Callable[[Type], Type], str]] = {
@@ -170,7 +164,7 @@ class Slot(NamedTuple):
     arity: str
 
 
-_SLOT = re.compile(r"(@?)(\w+):([\w.]+)(?:\((\w+)\))?([?*]?)")
+_SLOT = re.compile(r"(@?)([\w.]+):([\w.]+)(?:\((\w+)\))?([?*]?)")
 
 
 class Form:
@@ -203,8 +197,8 @@ class Form:
     def split(self, op: Op) -> dict[str, Sequence[Value]]:
         """The operands and results that each entry stands for."""
         sizes = op.attrs.get(SEGMENTS) if self.is_segmented else None
-        groups = _split(op.operands, self.operands, sizes, "operand")
-        return groups | _split(op.results, self.results, None, "result")
+        groups = split_values(op.operands, self.operands, sizes, "operand")
+        return groups | split_values(op.results, self.results, None, "result")
 
     def check_types(self, op: Op) -> None:
         groups = self.split(op)
@@ -232,7 +226,7 @@ class Form:
                 require(type is wanted, message, type, wanted)
 
 
-def _split(
+def split_values(
     values: Sequence[Value], slots: Sequence[Slot], sizes: Sequence[int] | None, what: str
 ) -> dict[str, Sequence[Value]]:
     if sizes is None:

@@ -13,7 +13,10 @@ from lanewise.ir.ops import TERMINATOR, UNKNOWN, WRITES
 def _function(op: Op, scope: Scope) -> None:
     llvm_rules.function(op, scope)
     assert isinstance(op, Function)
-    require(not op.is_declaration or not op.is_exported, "symbol declaration cannot be public")
+    require(
+        not op.is_declaration or not op.is_exported,
+        "symbol declaration cannot have public visibility",
+    )
 
 
 def _constant(op: Op, scope: Scope) -> None:
@@ -39,7 +42,12 @@ POISON = define("ub.poison", Form("-> res:any", "{attrs} : !res"))
 
 FUNC = define(
     "func.func",
-    Form("", "{function}", rule=_function, regions=1),
+    Form(
+        llvm.FUNCTION,
+        "@sym_visibility {name}{signature} {attributes} {body}",
+        rule=_function,
+        regions=1,
+    ),
     UNKNOWN | ops.ISOLATED,
     "function",
 )
@@ -74,7 +82,7 @@ COND_BR = define(
 )
 SWITCH = define(
     "cf.switch",
-    Form("value:int", "%value : !value, {cf_cases} {attrs}", rule=llvm_rules.switch, edges=None),
+    Form("value:int", "%value : !value, {cases} {attrs}", rule=llvm_rules.switch, edges=None),
     TERMINATOR,
     "switch",
 )

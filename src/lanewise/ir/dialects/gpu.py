@@ -29,11 +29,24 @@ def _function(op: Op, scope: Scope) -> None:
         require(static, "expected a memref of static shape in attribution, not {}", type)
 
 
-MODULE = define("gpu.module", Form("", "{module}", regions=1), UNKNOWN | ISOLATED, "module")
+MODULE = define(
+    "gpu.module",
+    Form(f"{llvm.SYMBOL} @targets:any?", "{name} {targets} {attributes} {region}", regions=1),
+    UNKNOWN | ISOLATED,
+    "module",
+)
 # After the parameters, its entry block takes "workgroup_attributions" buffers in local memory,
 # and then buffers in private memory.
 FUNC = define(
-    "gpu.func", Form("", "{function}", rule=_function, regions=1), UNKNOWN | ISOLATED, "function"
+    "gpu.func",
+    Form(
+        f"{llvm.FUNCTION} @gpu.kernel:unit? @workgroup_attributions:int? @known_block_size:i32s?",
+        "{name}{signature} {attributions} @gpu.kernel=kernel {attributes} {body}",
+        rule=_function,
+        regions=1,
+    ),
+    UNKNOWN | ISOLATED,
+    "function",
 )
 RETURN = define("gpu.return", llvm.RETURN, ops.TERMINATOR, "return")
 
@@ -48,4 +61,5 @@ WORK_ITEM_FUNCTIONS = {
     define("gpu.grid_dim", _ID): "get_num_groups",
     define("gpu.global_id", _ID): "get_global_id",
 }
+define("gpu.module_end", Form("", "{attrs}"))  # until 2024; the reader drops it
 BARRIERS = [define(name, Form("", "{attrs}"), UNKNOWN) for name in ("gpu.barrier", "nvvm.barrier0")]

@@ -11,6 +11,8 @@ ALIGNMENT = "@alignment:int?"
 ACCESS = f"{ALIGNMENT} @volatile_:volatile? @syncscope:scope?"
 SCOPE = "(? syncscope(@syncscope)?)"
 
+BUNDLES = "@op_bundle_tags:strings? @op_bundle_sizes:i32s? @arg_attrs:dictionaries? @res_attrs:dictionaries?"
+CALL_END = "{bundles} {attrs} : {call_type}"
 CALL_LIKE = "({operands}) {attrs} : {functional}"
 BINARY = "%lhs, %rhs {attrs} : !res"
 CAST = "%arg {attrs} : !arg to !res"
@@ -22,9 +24,36 @@ def same_types(count: int, constraint: str, attributes: str = "") -> str:
     return " ".join(f"{name}:same(res)" for name in names) + f" -> res:{constraint} {attributes}"
 
 
-describe("module", Form("", "{module}", regions=1))
-describe("function", Form("", "{function}", rule=rules.function, regions=1))
-describe("global", Form("", "{global}", rule=rules.variable, regions=None))
+# Modules and symbols hold these attributes in fields of their own; see `mlir.symbols`.
+SYMBOL = "@sym_name:name? @sym_visibility:visibility?"
+FUNCTION = f"{SYMBOL} @function_type:type? @arg_attrs:dictionaries? @res_attrs:dictionaries?"
+_LINKED = (
+    "@linkage:llvm.linkage? @visibility_:llvm.visibility? @unnamed_addr:llvm.unnamed? @comdat:any?"
+)
+MODULE = Form(SYMBOL, "@sym_name {attributes} {region}", regions=1)
+describe("module", MODULE)
+describe(
+    "function",
+    Form(
+        f"{FUNCTION} {_LINKED} @CConv:llvm.cconv? @vscale_range:vscale? @always_inline:unit?"
+        " @no_inline:unit? @reqd_work_group_size:i32s? @work_group_size_hint:i32s?",
+        "@linkage @visibility_ @unnamed_addr @CConv {name}{signature}"
+        "(? vscale_range@vscale_range?)(? comdat(@comdat)?) {attributes} {body}",
+        rule=rules.function,
+        regions=1,
+    ),
+)
+describe(
+    "global",
+    Form(
+        f"{SYMBOL} {_LINKED} @global_type:type? @value:any? @constant:unit? @thread_local_:unit?"
+        f" @addr_space:natural? {ALIGNMENT}",
+        "@linkage @visibility_ @thread_local_=thread_local @unnamed_addr @constant=constant"
+        " {name}(@value)(? comdat(@comdat)?) {attrs} {global_type} {body}",
+        rule=rules.variable,
+        regions=None,
+    ),
+)
 
 describe("int_unary", Form(same_types(1, "llvm_ints"), CALL_LIKE))
 describe("int_binary", Form(same_types(2, "llvm_ints"), CALL_LIKE))
@@ -116,7 +145,7 @@ describe(
     "shufflevector",
     Form(
         "v1:llvm_vector v2:same(v1) -> res:llvm_vector @mask:i32s",
-        "%v1, %v2 @mask {attrs} : !v1",
+        "%v1, %v2 @mask {attrs} : !v1{old_type}",
         rule=rules.shuffle,
     ),
 )
@@ -162,7 +191,7 @@ describe(
     "gep",
     Form(
         "base:ptrs indices:llvm_ints* -> res:ptrs @elem_type:type @noWrapFlags:llvm.gep?",
-        "@noWrapFlags {gep}",
+        "@noWrapFlags %base{indices} {attrs} : {gep_type}",
         rule=rules.gep,
     ),
 )
@@ -188,8 +217,7 @@ describe(
 describe(
     "atomicrmw",
     Form(
-        f"ptr:atomic_ptr val:atomic -> res:same(val) {ACCESS}"
-        " @bin_op:llvm.atomic @ordering:ordering",
+        f"ptr:atomic_ptr val:llvm -> res:same(val) {ACCESS} @bin_op:llvm.atomic @ordering:ordering",
         f"@volatile_=volatile @bin_op %ptr, %val{SCOPE} @ordering {{attrs}} : !ptr, !val",
         "@bin_op %ptr, %val @ordering {attrs} : !val",
         rule=rules.atomicrmw,
@@ -226,16 +254,16 @@ describe(
     "call",
     Form(
         f"args:any* -> res:any? @callee:symbol? @var_callee_type:type? {FASTMATH}"
-        " @CConv:llvm.cconv? @TailCallKind:llvm.tail?",
-        "@CConv @TailCallKind {call}",
+        f" @CConv:llvm.cconv? @TailCallKind:llvm.tail? {BUNDLES}",
+        "@CConv @TailCallKind {callee}(? vararg(@var_callee_type)?) " + CALL_END,
         rule=rules.call,
     ),
 )
 describe(
     "intrinsic",
     Form(
-        f"args:llvm* -> res:llvm? @intrin:string {FASTMATH}",
-        "@intrin(%args) {attrs} : {functional}",
+        f"args:llvm* -> res:llvm? @intrin:string {FASTMATH} {BUNDLES}",
+        "@intrin{callee} " + CALL_END,
     ),
 )
 
@@ -252,7 +280,7 @@ describe("br", BRANCH)
 describe("cond_br", CONDITIONAL_BRANCH)
 describe(
     "switch",
-    Form("value:int", "%value : !value, {llvm_cases} {attrs}", rule=rules.switch, edges=None),
+    Form("value:int", "%value : !value, {cases} {attrs}", rule=rules.switch, edges=None),
 )
 describe("return", RETURN)
 describe("unreachable", Form("", "{attrs}"))

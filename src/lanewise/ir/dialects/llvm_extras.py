@@ -6,7 +6,8 @@
 from __future__ import annotations
 
 from lanewise.ir.dialects.forms import Form, define
-from lanewise.ir.dialects.llvm import CALL_LIKE, CAST, FASTMATH, same_types
+from lanewise.ir.dialects.llvm import BUNDLES, CALL_END, CALL_LIKE, CAST, FASTMATH, same_types
+from lanewise.ir.dialects.llvm_rules import address_of
 from lanewise.ir.ops import ELEMENTWISE, ISOLATED, READS, TERMINATOR, UNKNOWN, WRITES, OpKind
 
 
@@ -19,10 +20,13 @@ CONSTANT = _op("mlir.constant", "-> res:llvm @value:any", "(@value) {attrs} : !r
 ZERO = _op("mlir.zero", "-> res:llvm", "{attrs} : !res")
 UNDEF = _op("mlir.undef", "-> res:llvm", "{attrs} : !res")
 POISON = _op("mlir.poison", "-> res:llvm", "{attrs} : !res")
-ADDRESS_OF = _op("mlir.addressof", "-> res:ptr @global_name:symbol", "@global_name {attrs} : !res")
+ADDRESS_OF = define(
+    "llvm.mlir.addressof",
+    Form("-> res:ptr @global_name:symbol", "@global_name {attrs} : !res", rule=address_of),
+)
 _op("mlir.metadata_as_value", "-> res:llvm @metadata:any", "@metadata {attrs}")
-_op("blockaddress", "-> res:ptr @block_addr:angled", "@block_addr {attrs} : !res")
-_op("blocktag", "@tag:angled", "@tag {attrs}", traits=WRITES)
+_op("blockaddress", "-> res:ptr @block_addr:llvm.blockaddress", "@block_addr {attrs} : !res")
+_op("blocktag", "@tag:llvm.blocktag", "@tag {attrs}", traits=WRITES)
 _op("ptrtoaddr", "arg:ptrs -> res:llvm_ints", CAST)
 
 LIBRARY_FUNCTIONS = dict.fromkeys(
@@ -68,7 +72,7 @@ for _name in ("start", "end"):
         f"intr.lifetime.{_name}",
         "ptr:ptr",
         _ON_POINTER,
-        "{old_size}, " + _ON_POINTER,
+        "{ignored}, " + _ON_POINTER,
         traits=WRITES,
     )
 _op("intr.invariant.start", "ptr:ptr -> res:ptr @size:int", f"@size, {_ON_POINTER}", traits=WRITES)
@@ -88,7 +92,7 @@ _op("intr.vacopy", "to:ptr ptr:ptr", "%ptr to %to {attrs} : !to, !ptr", traits=R
 _op("va_arg", "ptr:ptr -> res:llvm", "%ptr {attrs} : {functional}", traits=READS | WRITES)
 _op(
     "intr.assume",
-    "condition:i1 bundled:any*",
+    f"condition:i1 args:any* {BUNDLES}",
     "%condition {bundles} {attrs} : !condition",
     traits=WRITES,
 )
@@ -135,8 +139,8 @@ _op(
 INVOKE = define(
     "llvm.invoke",
     Form(
-        "args:any* -> res:any? @callee:symbol? @var_callee_type:type? @CConv:llvm.cconv?",
-        "@CConv {call}",
+        f"args:any* -> res:any? @callee:symbol? @var_callee_type:type? @CConv:llvm.cconv? {BUNDLES}",
+        "@CConv {callee} to ^0 unwind ^1(? vararg(@var_callee_type)?) " + CALL_END,
         edges=2,
     ),
     UNKNOWN | TERMINATOR,

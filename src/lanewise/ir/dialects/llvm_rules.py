@@ -14,6 +14,7 @@ from lanewise.ir.types import (
     GENERIC,
     I1,
     PRIVATE,
+    VOID,
     ArrayType,
     FloatType,
     IntType,
@@ -190,6 +191,11 @@ def access(op: Op, scope: Scope) -> None:
 def atomicrmw(op: Op, scope: Scope) -> None:
     aligned(op, scope)
     type, operation = op.type, op.attrs["bin_op"]
+    require(
+        not isinstance(type, ArrayType | StructType) and not any(scalable_of(type)),
+        "'val' must be floating point LLVM type or LLVM pointer type or signless integer or LLVM "
+        "dialect-compatible fixed-length vector type",
+    )
     if operation in FLOAT_ATOMICS:
         where = " for vector element" if isinstance(type, VectorType) else ""
         require(isinstance(type.scalar, FloatType), "expected LLVM IR floating point type" + where)
@@ -234,6 +240,11 @@ def callee_of(op: Op, scope: Scope) -> Function:
     return callee
 
 
+def unbundled(op: Op) -> Sequence[Value]:
+    """A call's operands, without those of its operand bundles."""
+    return op.operands[: len(op.operands) - sum(op.attrs.get("op_bundle_sizes", ()))]
+
+
 def call(op: Op, scope: Scope) -> None:
     if "callee" not in op.attrs:
         indirect = op.operands and isinstance(op.operands[0].type, PointerType)
@@ -241,11 +252,22 @@ def call(op: Op, scope: Scope) -> None:
         return
     callee = callee_of(op, scope)
     params = callee.signature.params
-    fixed: Sequence[Value] = op.operands
+    fixed = unbundled(op)
     if callee.attrs.get("variadic"):
         fixed = fixed[: len(params)]
     require_types(fixed, params, "operand")
     require_types(op.results, callee.signature.results, "result")
+
+
+def address_of(op: Op, scope: Scope) -> None:
+    symbol = scope.module.symbols.get(op.attrs["global_name"])
+    message = "must reference a global defined by 'llvm.mlir.global' or 'llvm.func'"
+    require(symbol and symbol.kind in (ops.GLOBAL, ops.FUNC), message)
+    if isinstance(symbol, Global):
+        message = (
+            "pointer address space must match address space of the referenced global: {} is not {}"
+        )
+        require(op.type is symbol.address.type, message, op.type, symbol.address.type)
 
 
 def returns(op: Op, scope: Scope) -> None:
@@ -253,7 +275,10 @@ def returns(op: Op, scope: Scope) -> None:
     if isinstance(parent, Function):
         require_types(op.operands, parent.signature.results, "operand")
     elif isinstance(parent, Global):
-        require_types(op.operands, [parent.value_type], "operand")
+        type = op.operands[0].type if len(op.operands) == 1 else VOID
+        if type is not parent.value_type:
+            message = "initializer region type {} does not match global type {}"
+            raise Invalid(message, type, parent.value_type, at=parent)
     else:
         require(parent.kind.form == "unknown", "expects to be directly within a function")
 
@@ -274,7 +299,9 @@ def function(op: Op, scope: Scope) -> None:
         require(len(op.params) >= wanted, message, wanted)
         own = op.params[:wanted] if op.kind.name == "gpu.func" else op.params
         require(len(own) == wanted, message, wanted)
-        require_types(own, signature.params, "entry block argument")
+        message = "entry block argument #{}({}) must match the type of the corresponding argument in function signature({})"
+        for i, (arg, type) in enumerate(zip(own, signature.params, strict=True)):
+            require(arg.type is type, message, i, arg.type, type)
     if op.kind is ops.FUNC:
         require(len(signature.results) <= 1, "expects zero or one function result")
         for type in (*signature.params, *signature.results):
@@ -289,7 +316,7 @@ def variable(op: Op, scope: Scope) -> None:
     has_values = op.value_type.text not in ("!llvm.void", "!llvm.label", "!llvm.metadata")
     message = "expects type to be a valid element type for an LLVM global"
     require(is_llvm(op.value_type) and has_values, message)
-    require(isinstance(scope.parent, Module), "must appear at the module level")
+    require(isinstance(scope.parent, Module), "symbol's parent must have the SymbolTable trait")
     require(op.alignment.bit_count() <= 1, "alignment attribute is not a power of 2")
     if op.initializer is not None:
         require_type(op.initializer.type, op.value_type, "the initializer")

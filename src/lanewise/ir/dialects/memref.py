@@ -28,7 +28,7 @@ from lanewise.ir.dialects.types import (
     times,
 )
 from lanewise.ir.ops import ALLOCATES, READS, TERMINATOR, UNKNOWN, WRITES
-from lanewise.ir.types import I8, FloatType, IntType
+from lanewise.ir.types import I8, VOID, FloatType, IntType
 
 
 def memref_of(value: Value) -> MemRefType:
@@ -259,7 +259,7 @@ def _global(op: Op, scope: Scope) -> None:
     type, value = op.attrs["type"], op.attrs.get("initial_value")
     static = isinstance(type, MemRefType) and type.is_ranked and None not in type.shape
     require(static, "type should be static shaped memref, but got {}", type)
-    if hasattr(value, "type"):
+    if getattr(value, "type", VOID) is not VOID:
         require_type(value.type, TensorType(type.element, type.shape, None), "the initial value")
 
 
@@ -301,7 +301,15 @@ ALLOCA_SCOPE = define(
 SCOPE_RETURN = define("memref.alloca_scope.return", scf.within("memref.alloca_scope"), TERMINATOR)
 
 # A `Symbol` with the attributes "type", "constant", "initial_value" and "alignment".
-GLOBAL = define("memref.global", Form("", "{memref_global}", rule=_global), UNKNOWN)
+GLOBAL = define(
+    "memref.global",
+    Form(
+        "@sym_name:name? @sym_visibility:quoted_visibility? @type:type? @constant:unit? @initial_value:any? @alignment:int?",
+        "@sym_visibility @constant=constant {name} : @type {initial_value} {attrs}",
+        rule=_global,
+    ),
+    UNKNOWN,
+)
 GET_GLOBAL = define(
     "memref.get_global",
     Form("-> res:memref @name:symbol", "@name : !res {attrs}", rule=_get_global),
@@ -355,8 +363,8 @@ PREFETCH = define(
     ),
     WRITES,
 )
-define("memref.dma_start", Form("values:any*", "{dma 3} {attrs} : {dma_types}"), READS | WRITES)
-define("memref.dma_wait", Form("values:any*", "{dma 1} {attrs} : {dma_types}"), READS | WRITES)
+define("memref.dma_start", Form("values:any*", "{dma}"), READS | WRITES)
+define("memref.dma_wait", Form("values:any*", "{dma}"), READS | WRITES)
 
 DIM = define(
     "memref.dim",
@@ -388,13 +396,14 @@ DISTINCT_OBJECTS = define(
 
 _TO = "{attrs} : !source to !res"
 _CAST = "source:any_memref -> res:any_memref"
-_SLICE = (
-    "offsets:index* sizes:index* strides:index* -> res:memref"
+SLICE = (
+    "offsets:index* sizes:index* strides:index*"
     " @static_offsets:extents @static_sizes:extents @static_strides:extents"
 )
 _OFFSETS, _SIZES, _STRIDES = (
     f"{{mixed {name} static_{name}}}" for name in ("offsets", "sizes", "strides")
 )
+SLICE_SYNTAX = f"{_OFFSETS} {_SIZES} {_STRIDES}"
 CAST = define("memref.cast", Form(_CAST, f"%source {_TO}", rule=_cast))
 MEMORY_SPACE_CAST = define(
     "memref.memory_space_cast", Form(_CAST, f"%source {_TO}", rule=_memory_space_cast)
@@ -402,14 +411,14 @@ MEMORY_SPACE_CAST = define(
 REINTERPRET_CAST = define(
     "memref.reinterpret_cast",
     Form(
-        f"source:any_memref {_SLICE}",
+        f"source:any_memref {SLICE} -> res:memref",
         f"%source to offset: {_OFFSETS}, sizes: {_SIZES}, strides: {_STRIDES} {_TO}",
         rule=_reinterpret_cast,
     ),
 )
 SUBVIEW = define(
     "memref.subview",
-    Form(f"source:memref {_SLICE}", f"%source{_OFFSETS} {_SIZES} {_STRIDES} {_TO}", rule=_subview),
+    Form(f"source:memref {SLICE} -> res:memref", f"%source{SLICE_SYNTAX} {_TO}", rule=_subview),
 )
 VIEW = define(
     "memref.view",

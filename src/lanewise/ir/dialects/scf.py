@@ -148,7 +148,8 @@ def _in_parallel(op: Op, scope: Scope) -> None:
 FOR = define(
     "scf.for",
     Form(
-        "lower:integer upper:same(lower) step:same(lower) inits:any* -> res:any* @unsignedCmp:unit?",
+        "lower:integer upper:same(lower) step:same(lower) inits:any* -> res:any*"
+        " @unsignedCmp:unit?",
         "@unsignedCmp=unsigned {for} {attrs}",
         rule=_for,
         regions=1,
@@ -216,7 +217,13 @@ CONDITION = define(
 )
 REDUCE = define(
     "scf.reduce",
-    Form("values:any*", "(?(%values : !values)?) {reductions} {attrs}", rule=_reduce, regions=None),
+    Form(
+        "values:any*",
+        "(?(%values : !values)?) {reductions} {attrs}",
+        "(%values) : !values {reductions}",
+        rule=_reduce,
+        regions=None,
+    ),
     TERMINATOR,
 )
 REDUCE_RETURN = define("scf.reduce.return", within("scf.reduce"), TERMINATOR)
