@@ -24,7 +24,7 @@ def source_pointee(pointer: ctype.Pointer) -> Type:
 
 
 def accessed_types(function: Function) -> dict[Value, Type]:
-    """For each pointer, the first type other than bytes that it is used to reach."""
+    """For each pointer, the first type other than bytes that it is used to reach, or passed on to."""
     found: dict[Value, Type] = {}
     for block in function.body.blocks:
         for op in block.ops:
@@ -39,6 +39,11 @@ def accessed_types(function: Function) -> dict[Value, Type]:
                 continue
             if type is not I8 and pointer not in found:
                 found[pointer] = type
+    for block in reversed(function.body.blocks):
+        for edge in block.edges:
+            for value, arg in zip(edge.args, edge.block.args, strict=True):
+                if arg in found:
+                    found.setdefault(value, found[arg])
     return found
 
 

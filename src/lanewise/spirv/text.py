@@ -58,8 +58,10 @@ def _float(bits: int, width: int) -> str:
     bias = (1 << width - fraction_bits - 2) - 1
     if not math.isfinite(number):  # these are written with the exponent after the greatest
         return f"{sign}0x1.{fraction << 52 - fraction_bits:013x}p+{bias + 1}"
-    is_subnormal = 0 < abs(number) < 2.0 ** (1 - bias)
-    return str(number.hex() if is_subnormal else f"{number:.{width // 4 + 1}g}")
+    # From decimals, spirv-as gets neither halves nor subnormal numbers exactly.
+    if number and (width == 16 or abs(number) < 2.0 ** (1 - bias)):
+        return str(number.hex())
+    return f"{number:.{width // 4 + 1}g}"
 
 
 class _Printer:
