@@ -15,16 +15,19 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from contextlib import suppress
 from functools import partial
 from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pyopencl
 
 import lanewise
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "benchmarks"))
+sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("benchmarks", "tests")]
 import compare
+import peers
 
 
 def tool(*command, stdin=None, cwd=None):
@@ -45,23 +48,13 @@ def on_cpu(program, name, sizes, args):
     return copies
 
 
-def on_drivers(module, name, sizes, args):
+def on_drivers(code, name, sizes, args):
     """The arguments after a launch, from each driver that can load this SPIR-V or source."""
-    import pyopencl as cl
-
-    for platform in cl.get_platforms():
-        context = cl.Context(platform.get_devices()[:1])
-        queue, copies = cl.CommandQueue(context), [arg.copy() for arg in args]
-        flags = cl.mem_flags.COPY_HOST_PTR
-        passed = [cl.Buffer(context, flags, hostbuf=a) if a.ndim else a for a in copies]
-        try:
-            cl.Kernel(cl.Program(context, module).build(), name)(queue, *sizes, *passed)
-        except cl.Error:
-            continue
-        for copy, buffer in zip(copies, passed, strict=True):
-            if copy.ndim:
-                cl.enqueue_copy(queue, copy, buffer)
-        yield copies
+    for driver in peers.PLATFORM_NAMES:
+        copies = [arg.copy() for arg in args]
+        with suppress(pyopencl.Error):
+            peers.DriverProgram(code, driver=driver).run(name, *sizes, *copies)
+            yield copies
 
 
 def check_launch(program, name, sizes, args, is_right):

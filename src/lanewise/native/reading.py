@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import re
+import string
 import subprocess
 import sys
 
@@ -15,6 +16,8 @@ from lanewise.native import normalize
 
 _BITCODE_MAGIC = b"BC\xc0\xde", b"\xde\xc0\x17\x0b"
 _NEWEST = 22
+_FIRST_RECORD = 16
+_CHAR6 = string.ascii_letters + string.digits + "._"
 
 
 def is_bitcode(data: bytes) -> bool:
@@ -39,14 +42,25 @@ def normalize_text(source: Source) -> str:
 
 
 def normalize_bitcode(data: bytes, name: str) -> str:
-    done = _run(data, "bitcode")
-    if not done.returncode:
+    if (version := _producer(data)) > _NEWEST:
+        # LLVM would try, and might take what it does not know for something that it does.
+        reason = f"it is from LLVM {version}, and the newest that lanewise reads is {_NEWEST}"
+    elif (done := _run(data, "bitcode")).returncode:
+        reason = _complaint(done)[0]
+    else:
         return done.stdout.decode()
-    message = _complaint(done)[0]
-    producer = re.search(r"Producer: 'LLVM(\d{1,3})\.", message)
-    if producer and int(producer[1]) > _NEWEST:
-        message = f"it is from LLVM {producer[1]}, and LLVM {_NEWEST} is the newest that is read"
-    raise CompileError.at(None, f"cannot read the bitcode in {name}: {message}")
+    raise CompileError.at(None, f"cannot read the bitcode in {name}: {reason}")
+
+
+def _producer(data: bytes) -> int:
+    """The major version of the LLVM that wrote the bitcode, or 0 if it does not say so plainly.
+
+    The first record has a length and then a string such as "LLVM22.1.0", at six bits each.
+    """
+    bits = int.from_bytes(data[_FIRST_RECORD : _FIRST_RECORD + 8], "little")
+    text = "".join(_CHAR6[bits >> shift & 63] for shift in range(6, 54, 6))
+    found = re.match(r"LLVM(\d+)\.", text)
+    return int(found[1]) if found else 0
 
 
 def _run(data: bytes, *words: str) -> subprocess.CompletedProcess[bytes]:
