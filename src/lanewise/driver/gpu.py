@@ -18,6 +18,9 @@ from lanewise.passes.pipeline import cleanup, optimize
 from lanewise.passes.simplify_libcalls import OWN, has_candidates, simplify_libcalls
 from lanewise.passes.widen_stored_pointers import widen_stored_pointers
 
+# No later link supplies what these two count on.
+_FINAL_LINKAGES = {"common": "external", "available_externally": "internal"}
+
 
 def emit_amdgpu(module: Module, options: Options, arch: str | None, assembly: bool) -> bytes | str:
     return _emit(module, options, backend_for("amdgpu", arch), assembly)
@@ -48,6 +51,8 @@ def backend_for(target: str, arch: str | None) -> Backend:
 def lower(module: Module, options: Options, backend: Backend) -> Module:
     """A copy of the module that LLVM's back end can take."""
     module = clone_module(module)
+    for symbol in module.symbols.values():
+        symbol.linkage = _FINAL_LINKAGES.get(symbol.linkage, symbol.linkage)
     drop_unused_symbols(module)
     checks.check_input(module, backend)
     for function in module.functions:
