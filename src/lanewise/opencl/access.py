@@ -59,7 +59,10 @@ def arrow(out: Emitter, operand: Operand) -> Memory:
     if not isinstance(operand.type, Pointer | Array):
         hint = "; did you mean to use '.'?" if isinstance(operand.type, Record | Vector) else ""
         out.fail(f"member reference type '{operand.type}' is not a pointer{hint}")
-    return dereference(out, operand)
+    place = dereference(out, operand)
+    if isinstance(place.type, Vector):
+        place.qualifiers &= ~CONST  # clang lets `p->x` be written, so programs do it
+    return place
 
 
 def address_of(out: Emitter, operand: Operand) -> RValue:

@@ -115,7 +115,8 @@ def convert(out: Emitter, operand: Operand, to: CType, action: str) -> Value:
 
 def _check_literal(out: Emitter, literal: Literal, value: Value, to: Scalar) -> None:
     assert isinstance(literal.value, Const)
-    before, after = literal.value.value, int_value(value)
+    is_signed = is_integer(literal.type) and literal.type.signed
+    before, after = literal.value.signed if is_signed else literal.value.value, int_value(value)
     if after is not None and to is not BOOL and before not in (after, after % (1 << to.bits)):
         name = "literal-conversion" if isinstance(before, float) else "constant-conversion"
         message = f"implicit conversion from '{literal.type}' to '{to}' changes value"

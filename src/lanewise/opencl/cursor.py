@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import NoReturn
 
 from lanewise.diagnostics import Location
@@ -11,6 +12,11 @@ from lanewise.opencl.vocabulary import KEYWORDS, MAX_NESTING
 
 _DIGRAPHS = {"<:": "[", ":>": "]", "<%": "{", "%>": "}"}
 _OPENERS, _CLOSERS = frozenset("([{"), frozenset(")]}")
+
+# Python's usual recursion limit has room for this depth. Only deeper input makes it rise, which
+# is safe because calls from Python to Python take no C stack.
+SHALLOW = 24
+_FRAMES_PER_LEVEL = 24
 
 
 def spellings(tokens: list[Token]) -> list[str]:
@@ -105,8 +111,15 @@ class Cursor:
     def descend(self) -> None:
         """Enter a construct that can nest. The caller lowers `depth` again."""
         self.depth += 1
+        if self.depth > SHALLOW:
+            self.make_room()
+
+    def make_room(self) -> None:
         if self.depth > MAX_NESTING:
             self.out.report.fatal(self.token, f"nesting is deeper than {MAX_NESTING} levels")
+        needed = 1000 + self.depth * _FRAMES_PER_LEVEL
+        if sys.getrecursionlimit() < needed:
+            sys.setrecursionlimit(1000 + MAX_NESTING * _FRAMES_PER_LEVEL)
 
     def skip_to_closer(self) -> None:
         """Move to the bracket that closes the one that is open here, or to the end."""

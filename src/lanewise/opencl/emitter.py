@@ -101,7 +101,7 @@ class Emitter(Builder):
         """Account for elements that take memory here though the source does not list them."""
         self._filled += elements
         if self._filled > MAX_INITIALIZED_ELEMENTS:
-            self.fail(f"initializers imply more than {MAX_INITIALIZED_ELEMENTS} elements")
+            self.fail(f"initializers and ranges imply over {MAX_INITIALIZED_ELEMENTS} elements")
 
     # Function bodies
 

@@ -6,6 +6,7 @@ from lanewise.ir.core import Value
 from lanewise.ir.types import CONSTANT
 from lanewise.opencl import access, conditionals, literals, operators, primaries
 from lanewise.opencl.conversions import cast, condition
+from lanewise.opencl.cursor import SHALLOW
 from lanewise.opencl.declarators import type_name
 from lanewise.opencl.emitter import Arm
 from lanewise.opencl.folding import folding
@@ -23,8 +24,8 @@ from lanewise.opencl.operands import (
 )
 from lanewise.opencl.parser import Parser
 from lanewise.opencl.typerules import Qualified, alignment_of, is_complete, size_of
-from lanewise.opencl.vocabulary import ALIGNOF, MAX_NESTING
-from lanewise.targets.ctype import BOOL, INT, VOID, Array, Scalar, Vector
+from lanewise.opencl.vocabulary import ALIGNOF
+from lanewise.targets.ctype import BOOL, FLOATS, INT, VOID, Array, Scalar, Vector
 
 _LEVELS = "||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %"
 _PRECEDENCE = {op: level for level, words in enumerate(_LEVELS, 1) for op in words.split()}
@@ -66,8 +67,8 @@ def assignment(p: Parser) -> Operand:
 def conditional(p: Parser) -> Operand:
     """conditional: binary ("?" expression? ":" conditional)?"""
     p.depth += 1
-    if p.depth > MAX_NESTING:
-        p.descend()
+    if p.depth > SHALLOW:
+        p.make_room()
     result = unary(p)
     if p.texts[p.at] in _PRECEDENCE:
         result = _binary(p, result, 1)
@@ -86,6 +87,8 @@ def _choices(p: Parser, test: Operand) -> Operand:
         p.at += 1
         if omitted := p.texts[p.at] == ":":
             test = test.read(out)
+        if test.type in FLOATS:
+            out.fail(f"the condition of '?:' cannot have type '{test.type}'", p.tokens[at])
         bit = condition(out, test)
         first = out.open_arm()
         chosen = (test if omitted else expression(p)).read(out)
@@ -171,22 +174,9 @@ def unary(p: Parser) -> Operand:
 
 def _parenthesized(p: Parser) -> Operand:
     p.at += 1
-    text = p.texts[p.at]
-    if text == "{":
-        result = p.grammar.statement_expression(p)
-    elif not isinstance(p.names.get(text), Operand) and _is_function_name(p):
-        name = p.take()
-        p.at += 1
-        return primaries.call(p, name)
-    else:
-        result = expression(p)
+    result = p.grammar.statement_expression(p) if p.texts[p.at] == "{" else expression(p)
     p.expect(")")
     return result
-
-
-def _is_function_name(p: Parser) -> bool:
-    """Whether this is the `f` of `(f)(x)`."""
-    return p.peek(1) == ")" and p.peek(2) == "(" and p.at_name()
 
 
 def _postfixes(p: Parser, result: Operand) -> Operand:

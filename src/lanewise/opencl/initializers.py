@@ -81,8 +81,9 @@ def initializer(p: Parser, type: CType) -> tuple[Tree, CType]:
         tree = _braced(p, type)
     else:
         start, operand = p.token, p.grammar.assignment(p)
+        out.loc = start
         if isinstance(type, Array) and not _spells(operand, type):
-            out.fail("an array needs a list in braces as its initializer", start)
+            out.fail("an array needs a list in braces as its initializer")
         tree = _leaf(out, operand, type)
     if isinstance(type, Array) and type.count is None:
         assert isinstance(tree, dict)
@@ -158,6 +159,7 @@ def _aggregate(p: Parser, type: Array | Record) -> dict[int, Tree]:
         else:
             level = path[-1]
             _next_part(p, path)
+            p.out.count_filled(repeats)
             for _ in range(repeats):
                 _repeat(p.out, path, level)
         if not p.accept(","):
@@ -180,7 +182,8 @@ def _next_part(p: Parser, path: list[_Level]) -> None:
         level.put(_braced(p, _sized(out, part) if isinstance(part, Array) else part))
         level.advance()
         return
-    operand = p.grammar.assignment(p)
+    start, operand = p.token, p.grammar.assignment(p)
+    out.loc = start
     if len(path) == 1 and level.index == 0 and _spells(operand, level.type):
         characters = _leaf(out, operand, level.type)
         assert isinstance(characters, dict)
@@ -208,8 +211,10 @@ def _repeat(out: Emitter, path: list[_Level], level: _Level) -> None:
 
 
 def _copy(out: Emitter, tree: Tree) -> Tree:
-    out.count_filled(1)
-    return {i: _copy(out, part) for i, part in tree.items()} if isinstance(tree, dict) else tree
+    if isinstance(tree, Operand):
+        return tree
+    out.count_filled(len(tree))
+    return {index: _copy(out, part) for index, part in tree.items()}
 
 
 def _designators(p: Parser, path: list[_Level]) -> int:

@@ -77,6 +77,14 @@ def intrinsic(out: Emitter, name: str, arguments: list[RValue]) -> Operand:
         return _checked_arithmetic(out, _OVERFLOWS[stem], *take(3))
     if stem in ("memcpy", "memmove", "memset"):
         return _memory(out, stem, *take(3))
+    if stem in ("abs", "labs"):
+        type = INT if stem == "abs" else LONG
+        return RValue(type, out.unary(ops.ABS, convert(out, take(1)[0], type, PASSING)))
+    if stem == "nontemporal_load":
+        return access.dereference(out, *take(1)).read(out)
+    if stem == "nontemporal_store":
+        value, address = take(2)
+        return assign(out, access.dereference(out, address), value)
     if stem == "shufflevector":
         return _shuffle(out, arguments)
     if stem == "unreachable":

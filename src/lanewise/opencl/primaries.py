@@ -55,12 +55,12 @@ def primary(p: Parser) -> Operand:
     p.take()
     if text in _FUNCTION_NAMES:
         return literals.string(out, p.frame.name.encode())
-    return call(p, token)
+    return _call(p, token)
 
 
 def _content(p: Parser) -> bytes:
     token = p.take()
-    if token.text[0] not in "'\"" and not token.text.startswith("u8"):
+    if token.text[0] not in "'\"":
         p.out.fail("wide characters and strings are not supported")
     try:
         return unescape(token)
@@ -82,7 +82,7 @@ def arguments(p: Parser) -> list[Operand]:
     return found
 
 
-def call(p: Parser, name: Token) -> Operand:
+def _call(p: Parser, name: Token) -> Operand:
     """What follows a name that is no variable: it can only be a function's arguments."""
     out, text = p.out, name.text
     entity = p.names.get(text)

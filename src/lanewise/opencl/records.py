@@ -28,6 +28,7 @@ from lanewise.opencl.typerules import (
 from lanewise.opencl.vocabulary import MAX_OBJECT_BYTES, MAX_TYPE_DEPTH
 from lanewise.targets.ctype import (
     INT,
+    INTEGERS,
     UINT,
     Array,
     CType,
@@ -41,20 +42,21 @@ from lanewise.targets.ctype import (
 
 
 def tagged_type(p: Parser, in_typedef: bool) -> CType:
-    """("struct" | "union" | "enum") attributes name? ("{" ... "}" attributes)?"""
+    """("struct" | "union" | "enum") attributes name? (":" type)? ("{" ... "}" attributes)?"""
     keyword = p.take().text
     found = attributes(p, {})
     tag = p.take() if p.at_name() else None
+    fixed = _underlying_type(p) if keyword == "enum" else None
     defines = p.texts[p.at] == "{"
     if tag is None and not defines:
         p.expected(f"a name or '{{' after '{keyword}'")
     type = _find_tag(p, keyword, tag, defines or p.texts[p.at] == ";") if tag else None
     if keyword == "enum":
         if not defines:
-            return type or Enum(tag.text if tag else "", UINT)
+            return type or Enum(tag.text if tag else "", fixed or UINT)
         if type:
             p.out.fail(f"redefinition of 'enum {type}'")
-        type = _enum(p, tag.text if tag else "enum", found)
+        type = _enum(p, tag.text if tag else "enum", found, fixed)
     elif type is None:
         type = Record(tag.text if tag else "", keyword == "union")
     if tag and p.names.get(f"tag {tag.text}") != Qualified(type):
@@ -81,7 +83,19 @@ def _find_tag(p: Parser, keyword: str, tag: Token, only_here: bool) -> CType | N
     return type
 
 
-def _enum(p: Parser, name: str, found: Attributes) -> Enum:
+def _underlying_type(p: Parser) -> Scalar | None:
+    if p.texts[p.at] != ":" or not p.starts_type(p.at + 1):
+        return None
+    p.at += 1
+    p.descend()
+    type = specifiers(p).base.type
+    p.depth -= 1
+    if not isinstance(type, Scalar) or type not in INTEGERS:
+        p.out.fail(f"the underlying type of an enum must be an integer type, not '{type}'")
+    return type
+
+
+def _enum(p: Parser, name: str, found: Attributes, fixed: Scalar | None) -> Enum:
     """ "{" name ("=" constant-expression)? ("," ...)* ","? "}" attributes"""
     p.at += 1
     values = [-1]
@@ -90,13 +104,14 @@ def _enum(p: Parser, name: str, found: Attributes) -> Enum:
         attributes(p, {})
         value = integer_constant(p) if p.accept("=") else values[-1] + 1
         type = INT if -(1 << 31) <= value < 1 << 31 else _holding(p.out, value, value, 32)
+        type = fixed or type
         p.declare(token, Literal(type, const(type.ir, value)))
         values.append(value)
         if not p.accept(",") or p.texts[p.at] == "}":
             break
     p.expect("}")
     least_bits = 8 if "packed" in attributes(p, found) else 32
-    return Enum(name, _holding(p.out, min(values[1:]), max(values[1:]), least_bits))
+    return Enum(name, fixed or _holding(p.out, min(values[1:]), max(values[1:]), least_bits))
 
 
 def _holding(out: Emitter, low: int, high: int, least_bits: int) -> Scalar:
@@ -144,7 +159,7 @@ def _members(p: Parser) -> list[_Member]:
 
 def _member_declaration(p: Parser) -> list[_Member]:
     start, given = p.token, specifiers(p)
-    if given.words - {"extension"}:
+    if given.words:
         p.out.fail(f"a field may not be '{max(given.words)}'")
     if p.accept(";"):
         type = given.base.type

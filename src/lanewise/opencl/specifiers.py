@@ -145,11 +145,10 @@ def add_space(out: Emitter, old: Space | None, new: Space | None) -> Space | Non
 
 def _storage(p: Parser, words: set[str]) -> None:
     word = vocabulary.STORAGE[p.take().text]
-    if word in ("auto", "register"):
-        p.out.error(f"OpenCL C does not support the '{word}' storage class specifier")
-    elif word in _STORAGE_CLASSES and (other := words & _STORAGE_CLASSES - {word}):
+    if word in _STORAGE_CLASSES and (other := words & _STORAGE_CLASSES - {word}):
         p.out.fail(f"cannot combine '{word}' with '{other.pop()}'")
-    words.add(word)
+    if word:
+        words.add(word)
 
 
 def _basic_type(out: Emitter, words: list[str]) -> CType:

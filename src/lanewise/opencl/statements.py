@@ -16,7 +16,7 @@ from lanewise.opencl.declarations import declaration
 from lanewise.opencl.emitter import Rejected
 from lanewise.opencl.expressions import expression
 from lanewise.opencl.folding import integer_constant
-from lanewise.opencl.operands import NOTHING, Operand, discard
+from lanewise.opencl.operands import NOTHING, Operand, Truth, discard
 from lanewise.opencl.parser import Label, Parser, Switch, Targets
 from lanewise.opencl.records import static_assertion
 from lanewise.opencl.tokens import PRAGMA
@@ -24,7 +24,7 @@ from lanewise.opencl.typerules import is_integer, promoted
 from lanewise.opencl.vocabulary import ASSEMBLY, ATTRIBUTE
 from lanewise.targets.ctype import VOID
 
-MAX_CASE_RANGE = 1 << 12
+_ELEMENTS_PER_CASE = 64  # what each value in a range of cases costs, against elements of arrays
 
 
 def block_items(p: Parser) -> Operand:
@@ -32,8 +32,8 @@ def block_items(p: Parser) -> Operand:
 
     Opens no scope. Gives the value of the last item, and carries on after a rejected one.
     """
-    texts, out = p.texts, p.out
-    p.expect("{")
+    texts, out, opening = p.texts, p.out, p.token
+    p.at += 1
     contracts, level, depth, last = out.contracts, p.scopes.level, p.depth, len(texts) - 1
     result: Operand = NOTHING
     while texts[p.at] != "}" and p.at < last:
@@ -45,18 +45,13 @@ def block_items(p: Parser) -> Operand:
             p.depth = depth
             p.skip_statement(start)
     out.contracts = contracts
-    p.expect("}")
+    if not p.accept("}"):
+        out.report.fatal(opening, "this '{' is still open at the end of the input")
     return result
 
 
 def _item(p: Parser) -> Operand:
-    if p.texts[p.at] in ATTRIBUTE:
-        start = p.at
-        attributes(p, {})
-        is_declaration, p.at = p.starts_type(p.at), start
-    else:
-        is_declaration = _starts_declaration(p)
-    if is_declaration:
+    if _starts_declaration(p):
         p.out.loc = p.tokens[p.at]
         declaration(p)
         return NOTHING
@@ -68,6 +63,13 @@ def _starts_declaration(p: Parser) -> bool:
     text = texts[at]
     if text in _STATEMENTS or isinstance(p.names.get(text), Operand):
         return False
+    if text in ATTRIBUTE:
+        while texts[p.at] in ATTRIBUTE and texts[p.at + 1] == "(":
+            p.at += 2
+            p.skip_to_closer()
+            p.accept(")")
+        after, p.at = p.at, at
+        return p.starts_type(after)
     if p.starts_type(at):
         if text == "__extension__":
             return p.starts_type(at + 1)
@@ -97,11 +99,13 @@ def statement(p: Parser) -> Operand:
             break
         if texts[p.at] == "}":
             return NOTHING
-        if texts[p.at] not in ATTRIBUTE and _starts_declaration(p):
+        if _starts_declaration(p):
             return _item(p)
-    result = expression(p)
-    if texts[p.at] == ";" and texts[p.at + 1] == "}" and p.frame.within:
+    start, result = p.at, expression(p)
+    if p.frame.within and texts[p.at : p.at + 2] == [";", "}"]:
         result = result.read(out)
+    elif isinstance(result, Truth) and texts[start + 1] == "==" and p.at == start + 3:
+        out.warn("comparison result unused; did you mean '='?", "unused-comparison")
     discard(out, result)
     p.semicolon("expression")
     return result
@@ -131,6 +135,9 @@ def _test(p: Parser) -> Value:
     """ "(" expression ")". After an error in it, the statement that it guards is still checked."""
     p.expect("(")
     start, depth, level = p.at, p.depth, p.scopes.level
+    if p.peek(1) == "=":
+        message = "using the result of an assignment as a condition without parentheses"
+        p.out.warn(message, "parentheses", p.tokens[start + 1])
     try:
         bit = condition(p.out, expression(p))
     except Rejected:
@@ -152,6 +159,8 @@ def _if(p: Parser) -> None:
         out.loc = token
         branch = out.branch(bit, then, otherwise)
         out.enter(then)
+        if p.texts[p.at] == ";":
+            _check_empty_body(p)
         statement(p)
         out.br(join)
         if not p.accept("else"):
@@ -164,6 +173,13 @@ def _if(p: Parser) -> None:
             out.br(join)
             break
     out.enter(join)
+
+
+def _check_empty_body(p: Parser) -> None:
+    closer, semicolon = p.tokens[p.at - 1], p.token
+    is_adjacent = closer.source is semicolon.source and closer.offset + 1 == semicolon.offset
+    if is_adjacent and p.peek(1) != "else":
+        p.out.warn("if statement has empty body", "empty-body", semicolon)
 
 
 def _loop_body(p: Parser, targets: Targets) -> None:
@@ -293,9 +309,9 @@ def _case(p: Parser) -> None:
     switch, block = _case_block(p)
     token, first = p.token, integer_constant(p)
     last = integer_constant(p) if p.accept("...") else first
-    if last - first >= MAX_CASE_RANGE:
-        p.out.fail(f"a case range may have at most {MAX_CASE_RANGE} values", token)
     p.expect(":")
+    p.out.loc = token
+    p.out.count_filled(max(last - first, 0) * _ELEMENTS_PER_CASE)
     for value in range(first, last + 1):
         key = const(switch.type.ir, value).value
         if key in switch.cases:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from typing import NamedTuple
 
 from lanewise.diagnostics import Diagnostic, Report, Source
@@ -18,7 +17,6 @@ from lanewise.opencl.scopes import Signature
 from lanewise.opencl.settings import Settings
 from lanewise.opencl.tokens import PRAGMA
 from lanewise.opencl.typerules import Qualified, is_complete
-from lanewise.opencl.vocabulary import MAX_NESTING
 from lanewise.targets.ctype import CType, Record
 
 _GRAMMAR = Grammar(
@@ -28,8 +26,6 @@ _GRAMMAR = Grammar(
     records.tagged_type,
     statements.statement_expression,
 )
-# No level of nesting takes more Python frames. They take no C stack.
-_FRAMES_PER_LEVEL = 12
 
 
 class Translation(NamedTuple):
@@ -50,7 +46,6 @@ def translate(source: Source, settings: Settings, skip_unused: bool = False) -> 
         tokens = usage.expanded(tokens)
     module = Module(settings.pointer_bits)
     p = Parser(tokens, Emitter(module, settings, report), _GRAMMAR)
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), (MAX_NESTING + 100) * _FRAMES_PER_LEVEL))
     _unit(p)
     report.check()
     linkage.settle(p)

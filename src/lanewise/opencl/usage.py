@@ -13,7 +13,7 @@ from lanewise.opencl.cursor import closing_brace, spellings
 from lanewise.opencl.tokens import BODY, IDENTIFIER, PRAGMA, Body, Token
 from lanewise.opencl.vocabulary import KEYWORDS
 
-LARGE_UNIT_FUNCTIONS = 400
+LARGE_UNIT_CHARACTERS = 300_000  # in the bodies of its functions
 
 _KERNEL = frozenset(("kernel", "__kernel"))
 _ALWAYS_KEPT = _KERNEL | {"typedef"}
@@ -21,7 +21,7 @@ _MARKS = frozenset("( ) [ ] { ; , = #pragma".split())
 
 
 def is_large(tokens: list[Token]) -> bool:
-    return [token.kind for token in tokens].count(BODY) > LARGE_UNIT_FUNCTIONS
+    return sum(token.length for token in tokens if isinstance(token, Body)) > LARGE_UNIT_CHARACTERS
 
 
 def expanded(tokens: list[Token]) -> list[Token]:
@@ -37,6 +37,7 @@ def expanded(tokens: list[Token]) -> list[Token]:
 
 def used(tokens: list[Token], keep_exports: bool) -> list[Token]:
     """The expanded tokens of the declarations that the unit needs."""
+    *tokens, end = tokens
     texts = spellings(tokens)
     exports = keep_exports or _KERNEL.isdisjoint(texts)
     optional: dict[str, list[range]] = {}
@@ -52,7 +53,7 @@ def used(tokens: list[Token], keep_exports: bool) -> list[Token]:
         kept[span.start] = expanded(tokens[span.start : span.stop])
         for name in optional.keys() & [token.text for token in kept[span.start]]:
             pending += optional.pop(name)
-    return [token for start in sorted(kept) for token in kept[start]]
+    return [token for start in sorted(kept) for token in kept[start]] + [end]
 
 
 def _declarations(tokens: list[Token], texts: list[str]) -> Iterator[tuple[str, range]]:

@@ -166,8 +166,7 @@ def _static(p: Parser, name: Token, declared: Qualified, words: set[str]) -> Non
         if space == CONSTANT:
             out.error("a variable in the 'constant' address space must be initialized")
         storage.initializer = zero(storage.value_type)
-        return
-    if storage.initializer:
+    if storage.initializer and storage in p.initialized:
         _remember(place, storage.initializer)
 
 
@@ -184,6 +183,8 @@ def _linked(
             raise Rejected
         type = type if is_complete(type) else earlier
         storage.value_type = in_memory(type)
+        alignment = declared.alignment or alignment_of(type, p.out.layout)
+        storage.alignment = max(storage.alignment, alignment)
     else:
         if p.scopes.declared_here(text) or text in p.functions:
             p.redefinition(f"redefinition of '{text}'", name, p.scopes.declared_here(text))

@@ -23,11 +23,10 @@ ACCESSES = {
 }
 QUALIFIERS = _spellings("const volatile restrict")
 STORAGE = {
-    **{word: word for word in "typedef extern static auto register kernel".split()},
+    **{word: word for word in "typedef extern static kernel".split()},
     **_spellings("inline"),
     "__kernel": "kernel",
-    "_Noreturn": "noreturn",
-    "__extension__": "extension",
+    **dict.fromkeys(("auto", "register", "_Noreturn", "__extension__"), ""),  # without effect
 }
 BASIC_TYPES = {
     **{word: word for word in "void bool char short int long unsigned half float double".split()},
@@ -76,9 +75,10 @@ BUILTIN_NAMES = frozenset(
     f"__builtin_{name}"
     for name in (
         *"""
-        add_overflow assume assume_aligned astype choose_expr constant_p convertvector expect
-        expect_with_probability memcpy memmove memset mul_overflow offsetof prefetch
-        shufflevector sub_overflow types_compatible_p unpredictable unreachable
+        abs add_overflow assume assume_aligned astype choose_expr constant_p convertvector expect
+        expect_with_probability labs memcpy memmove memset mul_overflow nontemporal_load
+        nontemporal_store offsetof prefetch shufflevector sub_overflow types_compatible_p
+        unpredictable unreachable
         """.split(),
         *[stem + suffix for stem in ("inf", "huge_val", "nan") for suffix in ("", "f", "f16")],
         *[stem + suffix for stem in BIT_COUNTS for suffix in ("", "l", "ll")],
