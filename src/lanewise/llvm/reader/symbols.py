@@ -158,10 +158,13 @@ class Symbols(dict[str, Symbol]):
         result = self.types[result_type(head)]
         signature = FunctionType(tuple(written), () if result is VOID else (result,))
         function = Function(self._name(reference), signature, linkage_of(head), self.locate(index))
-        function.is_kernel = any(word in _KERNEL_CONVENTIONS for word in head.split())
+        is_defined = head.startswith("define")
+        function.is_kernel = is_defined and any(
+            word in head.split() for word in _KERNEL_CONVENTIONS
+        )
         function.arg_attrs = [self._parameter(param, function.is_kernel) for param in params]
         function.attrs = self._attributes(tail, "..." in items)
-        if head.startswith("define"):
+        if is_defined:
             self.kernels.describe(function, reference, tail)
             self._retype_parameters(function)
             names = [param[-1] for param in params]
