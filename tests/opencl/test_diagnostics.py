@@ -67,7 +67,8 @@ def test_accepted(case):
 
 @pytest.mark.parametrize("version", ["1.2", "2.0", "3.0"])
 def test_clang_agrees(version, tmp_path):
-    cases = [case for case in REFUSED + ACCEPTED if case.clang_agrees and case.version == version]
+    # After the first error clang analyses no more control flow, so the accepted go first.
+    cases = [case for case in ACCEPTED + REFUSED if case.clang_agrees and case.version == version]
     for index, case in enumerate(cases):
         (tmp_path / f"{index}.cl").write_text(case.text)
     files = [f"{index}.cl" for index in range(len(cases))]

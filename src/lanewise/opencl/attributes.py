@@ -7,6 +7,7 @@ from lanewise.opencl.folding import integer_constant
 from lanewise.opencl.parser import Parser
 from lanewise.opencl.scopes import Attributes
 from lanewise.opencl.tokens import END, IDENTIFIER, Pragma, Token
+from lanewise.opencl.typerules import element_of
 from lanewise.opencl.vocabulary import (
     ASSEMBLY,
     ATTRIBUTE,
@@ -14,6 +15,7 @@ from lanewise.opencl.vocabulary import (
     IGNORED_ATTRIBUTES,
     NUMERIC_ATTRIBUTES,
 )
+from lanewise.targets.ctype import BOOL, CType
 
 LARGEST_ALIGNMENT = 128  # that of long16, and so of `aligned` without a number
 MAX_ALIGNMENT = 1 << 16
@@ -52,6 +54,9 @@ def _attribute(p: Parser, found: Attributes) -> None:
     name, arguments = token.text.removeprefix("__").removesuffix("__"), []
     if name in _UNSUPPORTED:
         p.out.fail(f"attribute '{name}' is not supported")
+    if name == "vec_type_hint":
+        found[name] = (_hinted_type(p).ir,)
+        return
     if name not in ATTRIBUTE_NAMES:
         p.out.warn(f"unknown attribute '{name}' ignored", "unknown-attributes")
     if p.accept("("):
@@ -72,6 +77,17 @@ def _attribute(p: Parser, found: Attributes) -> None:
         require_alignment(p.out, found, arguments[0] if arguments else LARGEST_ALIGNMENT)
     elif name in ATTRIBUTE_NAMES and name not in IGNORED_ATTRIBUTES:
         found[name] = tuple(arguments)
+
+
+def _hinted_type(p: Parser) -> CType:
+    p.descend()
+    p.expect("(")
+    type = p.grammar.type_name(p).type
+    if element_of(type) in (None, BOOL):
+        p.out.fail(f"'vec_type_hint' needs a number or a vector type, not '{type}'")
+    p.expect(")")
+    p.depth -= 1
+    return type
 
 
 def require_alignment(out: Emitter, found: Attributes, alignment: int) -> None:

@@ -33,6 +33,7 @@ from lanewise.targets.ctype import (
 
 _FLAGS = {"always_inline": "always_inline", "noinline": "no_inline"}
 _SIZES = "reqd_work_group_size", "work_group_size_hint"
+_HINTS = {"vec_type_hint": "vec_type_hint", "intel_reqd_sub_group_size": "sub_group_size"}
 
 
 def definition(p: Parser, callee: Callee, signature: Signature) -> None:
@@ -111,6 +112,7 @@ def _describe(out: Emitter, function: Function, callee: Callee, signature: Signa
     given = callee.attributes
     attrs: dict[str, Any] = {key: True for name, key in _FLAGS.items() if name in given}
     attrs |= {name: given[name] for name in _SIZES if name in given}
+    attrs |= {key: given[name][0] for name, key in _HINTS.items() if name in given}
     if out.float_flags:
         attrs["fastmath"] = out.float_flags
     function.attrs = attrs

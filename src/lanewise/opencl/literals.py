@@ -26,10 +26,10 @@ from lanewise.targets.ctype import (
     Vector,
 )
 
-_INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|[0-9]+)(u?l{0,2}|l{1,2}u)")
+_INTEGER = r"(0x[0-9a-f]+|0b[01]+|[0-9]+)(u?l{0,2}|l{1,2}u)"
 _DECIMAL = r"(?:[0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=e))(?:e[-+]?[0-9]+)?"
 _HEXADECIMAL = r"0x(?:[0-9a-f]+(?:\.[0-9a-f]*)?|\.[0-9a-f]+)p[-+]?[0-9]+"
-_FLOAT = re.compile(rf"({_DECIMAL}|{_HEXADECIMAL})(f16|[fhl]?)")
+_FLOAT_SUFFIX = r"(f16|[fhl]?)"
 _MAX_LENGTH = 4000
 
 
@@ -37,9 +37,11 @@ def numeric(out: Emitter, spelling: str) -> Literal:
     text = spelling.lower()
     if len(text) > _MAX_LENGTH:
         out.fail(f"numeric constant is longer than {_MAX_LENGTH} characters")
-    if match := _INTEGER.fullmatch(text):
+    if text.isascii() and text.isdigit():
+        return _integer(out, text, "")
+    if match := re.fullmatch(_INTEGER, text):
         return _integer(out, *match.groups())
-    if match := _FLOAT.fullmatch(text):
+    if match := re.fullmatch(f"({_HEXADECIMAL if 'x' in text else _DECIMAL}){_FLOAT_SUFFIX}", text):
         return _floating(out, *match.groups())
     out.fail(f"invalid numeric constant '{spelling}'")
 

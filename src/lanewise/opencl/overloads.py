@@ -76,7 +76,14 @@ def best(candidates: Sequence[Candidate], arguments: tuple[CType, ...]) -> list[
         return []
     ideal = [min(column) for column in zip(*[fits for fits, _ in viable], strict=True)]
     winners = [candidate for fits, candidate in viable if fits == ideal]
+    fewest = min(map(_qualifier_count, winners), default=0)
+    winners = [candidate for candidate in winners if _qualifier_count(candidate) == fewest]
     return winners or [candidate for _, candidate in viable]
+
+
+def _qualifier_count(candidate: Builtin | Callee) -> int:
+    pointers = [param for param in candidate.params if isinstance(param, Pointer)]
+    return sum(pointer.qualifiers.bit_count() for pointer in pointers)
 
 
 @lru_cache(maxsize=1024)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from lanewise.diagnostics import Location
 from lanewise.ir.constants import const
@@ -15,8 +15,8 @@ from lanewise.opencl.typerules import INTEGER_TYPES, Qualified
 from lanewise.targets import ctype
 from lanewise.targets.ctype import BOOL, INT, UINT, Atomic, CType, Handle, Vector
 
-Attributes = dict[str, tuple[int, ...]]
-"""The attributes of a declaration, with their arguments."""
+Attributes = dict[str, tuple[Any, ...]]
+"""The attributes of a declaration, with their arguments: numbers, or one IR type."""
 
 
 class Param(NamedTuple):

@@ -57,7 +57,7 @@ IGNORED_ATTRIBUTES = frozenset(
     artificial cold const convergent deprecated endian fallthrough flatten format gnu_inline hot
     internal_linkage leaf malloc may_alias maybe_unused minsize nodebug nodiscard noduplicate
     nonnull noreturn nosvm nothrow optnone pure returns_nonnull section unused used
-    vec_type_hint visibility warn_unused_result weak
+    visibility warn_unused_result weak
     """.split()
 )
 NUMERIC_ATTRIBUTES = frozenset(
@@ -67,7 +67,7 @@ NUMERIC_ATTRIBUTES = frozenset(
     """.split()
 )
 ATTRIBUTE_NAMES = IGNORED_ATTRIBUTES.union(
-    NUMERIC_ATTRIBUTES, "always_inline noinline overloadable packed".split()
+    NUMERIC_ATTRIBUTES, "always_inline noinline overloadable packed vec_type_hint".split()
 )
 
 BIT_COUNTS = "clz ctz popcount parity ffs".split()
