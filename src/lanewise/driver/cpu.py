@@ -28,7 +28,7 @@ from lanewise.targets import processors
 from lanewise.targets.triples import cpu_triple
 
 # LLVM splits vectors at 256 bits on some processors unless told that they are meant.
-_ATTRIBUTES = ("nounwind", '"min-legal-vector-width"="512"', '"prefer-vector-width"="512"')
+_ATTRIBUTES = ('"min-legal-vector-width"="512"', '"prefer-vector-width"="512"')
 
 
 class Lowered(NamedTuple):
@@ -128,7 +128,7 @@ def lower(
     for variable_name in shared_variables(source):
         module.symbols[variable_name].linkage = "external"
     link(module, "cpu")
-    inline(module, _must_inline, finish=lambda f: f is kernel or _optimize(f, module, options))
+    inline(module, _must_inline, finish=lambda f: f is not kernel and _optimize(f, module, options))
 
     mem2reg(kernel, module)
     lower_images(kernel)
@@ -161,11 +161,11 @@ def _defined(variable: Global) -> Global:
     return variable
 
 
-def _optimize(function: Function, module: Module, options: Options) -> None:
-    if options.opt_level:
-        optimize_function(function, module, options.opt_level, scalars=True)
-    else:
-        scalarize(function, module)
+def _optimize(function: Function, module: Module, options: Options) -> bool:
+    if not options.opt_level:
+        return scalarize(function, module)
+    optimize_function(function, module, options.opt_level, scalars=True)
+    return True
 
 
 def _must_inline(function: Function) -> bool:

@@ -14,13 +14,13 @@ from lanewise.diagnostics import LaunchError
 from lanewise.ir.layout import align_up
 from lanewise.ir.types import GLOBAL, LOCAL
 from lanewise.runtime.dtypes import dtype_of
-from lanewise.runtime.values import as_array, as_bytes, as_number, describe, fits
+from lanewise.runtime.values import as_array, as_bytes, as_number, describe, fits, limits
 from lanewise.simd import abi
 from lanewise.targets import ctype
 from lanewise.targets.ctype import Parameter
 
 _MOST_LOCAL_BYTES = 1 << 30
-_from_buffer = c_char.from_buffer
+_from_buffer: Callable[[Any], c_char] = c_char.from_buffer
 
 
 class LocalMemory:
@@ -142,8 +142,7 @@ def _local(name: str, type: ctype.Pointer, number: int) -> Converter:
 def _scalar(name: str, type: ctype.Scalar) -> Converter:
     dtype = dtype_of(type)
     plain = float if type.is_float else int
-    limits: Any = np.finfo(dtype) if type.is_float else np.iinfo(dtype if type.bits > 1 else "u1")
-    low, high = plain(limits.min), plain(limits.max)
+    low, high = limits(type)
 
     def convert(value: Any, call: Call) -> None:
         kind = value.__class__

@@ -5,9 +5,11 @@ from __future__ import annotations
 import ctypes
 import os
 import threading
+from collections.abc import Callable
 from ctypes import c_char_p, c_int32, c_uint64, c_void_p, pythonapi
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +38,7 @@ def _keep_forever(thing: object) -> None:
     pythonapi.Py_IncRef(ctypes.py_object(thing))
 
 
-def _python_function(name: str, result: type, *params: type) -> ctypes._CFuncPtr:
+def _python_function(name: str, result: type, *params: type) -> Callable[..., Any]:
     return ctypes.PYFUNCTYPE(result, *params)((name, pythonapi))
 
 
@@ -67,7 +69,7 @@ class Scheduler:
         for worker in workers:
             lock = _python_function("PyThread_allocate_lock", c_void_p)()
             _python_function("PyThread_acquire_lock", c_int32, c_void_p, c_int32)(lock, 0)
-            worker[:] = ctypes.addressof(pool), lock, 0
+            worker[:] = [ctypes.addressof(pool), lock, 0]
             # If the system refuses a thread, the others do its share.
             start = _python_function(
                 "PyThread_start_new_thread", ctypes.c_ulong, c_void_p, c_void_p

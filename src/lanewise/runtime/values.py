@@ -90,16 +90,21 @@ def as_number(value: Any, type: ctype.Scalar, name: str) -> int | float:
         value = value.item()
     if not isinstance(value, Real):
         raise LaunchError(f"{subject}, so it takes a number, not {describe(value)}")
-    if type.is_float:
-        if math.inf > abs(value) > float(np.finfo(dtype_of(type)).max):
-            raise LaunchError(f"{subject}, which cannot hold {value}")
-        return float(value)
-    if not isinstance(value, Integral) and not float(value).is_integer():
+    number = int(value) if isinstance(value, Integral) else float(value)
+    low, high = limits(type)
+    if not type.is_float and number % 1:
         raise LaunchError(f"{subject}, so it takes a whole number, not {value}")
-    number, low = math.trunc(value), -(1 << type.bits - 1) if type.signed else 0
-    if not low <= number < low + (1 << type.bits):
-        raise LaunchError(f"{subject}, which cannot hold {value}")
-    return number
+    if low <= number <= high or (isinstance(number, float) and not math.isfinite(number)):
+        return float(number) if type.is_float else int(number)
+    raise LaunchError(f"{subject}, which cannot hold {value}")
+
+
+def limits(type: ctype.Scalar) -> tuple[float, float]:
+    if type.is_float:
+        most = float(np.finfo(dtype_of(type)).max)
+        return -most, most
+    low = -(1 << type.bits - 1) if type.signed else 0
+    return low, low + (1 << type.bits) - 1
 
 
 def as_bytes(value: Any, type: CType, name: str) -> bytes:

@@ -23,9 +23,9 @@ def from_ids(graph: Graph, ids: Iterable[Value]) -> set[Value]:
     unrelated = found.isdisjoint
     for block in graph.order:
         for op in block.ops:
-            if isinstance(op.type, IntType) and op.kind.traits & ops.ELEMENTWISE:
-                if not unrelated(op.operands):
-                    found.add(op)
+            is_arithmetic = isinstance(op.type, IntType) and op.kind.traits & ops.ELEMENTWISE
+            if is_arithmetic and not unrelated(op.operands):
+                found.add(op)
         for edge in block.edges:
             if graph.index[edge.block] > graph.index[block]:
                 found.update(

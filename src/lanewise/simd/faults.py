@@ -40,7 +40,7 @@ class Faults:
         """`position` has the ids to record, by their offsets in the fault record."""
         code = self.code
         code.enter(self.report)
-        self._record({FAULT[name]: arg for name, arg in zip(_DETAILS, self.report.args)})
+        self._record({FAULT[name]: self.report.args[i] for i, name in enumerate(_DETAILS)})
         code.store(const(I32, 1), self.stop, 4, ops.VOLATILE)
         code.br(self.abandon)
         code.enter(self.abandon)

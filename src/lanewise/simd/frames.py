@@ -283,6 +283,6 @@ class KernelBuilder:
         earlier = code.read(self.next_phase)
         places = tuple((n, abi.Place.of(phase.barrier)) for n, phase in enumerate(self.phases))
         site = abi.Site("barrier", places, step=target)
-        differs = [code.icmp("ne", earlier, number) for number in (_UNSET, target)]
+        is_set, differs = code.icmp("ne", earlier, _UNSET), code.icmp("ne", earlier, target)
         details = faults.details(site, earlier, const(I64, 0), mask.bits)
-        code.leave_if(code.binary(ops.AND, *differs), faults.report, details)
+        code.leave_if(code.binary(ops.AND, is_set, differs), faults.report, details)

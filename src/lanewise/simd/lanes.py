@@ -27,6 +27,7 @@ class Mask:
         self.pure = code.pure
         self.width = width
         self.value = value
+        self._bits: Value | None = None
         # How many there are, if they are known to be the first ones.
         self.count: Value | None = const(I64, width) if value is None else None
 
@@ -44,8 +45,16 @@ class Mask:
             condition = code.binary(ops.AND, self.value, condition)
         return Mask(code, self.width, condition)
 
+    def from_here(self, code: Code) -> Mask:
+        """The same lanes. What is worked out from them stays behind the test that there are any."""
+        mask = Mask(code, self.width, self.value)
+        mask._bits = code.append(ops.OR, I64, (self.bits, const(I64, 0)))
+        return mask
+
     @property
     def bits(self) -> Value:
+        if self._bits is not None:
+            return self._bits
         if self.value is None:
             return const(I64, (1 << self.width) - 1)
         packed = self.pure.op(ops.BITCAST, IntType(self.width), (self.value,))
@@ -157,12 +166,17 @@ class Lanes:
         source = self.strides.known.get(moving[0]) if len(moving) == 1 else None
         # A function that never gains on its operand, and keeps pace with it from one end of the
         # vector to the other, keeps pace throughout; so does one that ends where it began.
-        if value.kind in _MONOTONIC and source and source.exact and step in (0, source.step):
-            if abs(source.step) * self.width < 1 << bits_of(moving[0].type) - 1:
-                ends = self.lane(moving[0], 0), self.lane(moving[0], last)
-                order = ("s" if value.kind in _SIGNED else "u") + ("le", "ge")[source.step < 0]
-                moved = pure.binary(ops.SUB, self.lane(value, last), self.lane(value, 0))
-                return [pure.icmp(order, *ends), pure.icmp("eq", moved, step * last)]
+        if (
+            value.kind in _MONOTONIC
+            and source
+            and source.exact
+            and step in (0, source.step)
+            and abs(source.step) * self.width < 1 << bits_of(moving[0].type) - 1
+        ):
+            ends = self.lane(moving[0], 0), self.lane(moving[0], last)
+            order = ("s" if value.kind in _SIGNED else "u") + ("le", "ge")[source.step < 0]
+            moved = pure.binary(ops.SUB, self.lane(value, last), self.lane(value, 0))
+            return [pure.icmp(order, *ends), pure.icmp("eq", moved, step * last)]
         equal = pure.icmp("eq", self.vector(value), self._even(value, step))
         return [Mask(self.code, self.width, equal).all]
 

@@ -73,7 +73,7 @@ class Memory:
             return self._at(
                 op, lambda delta: pure.step(I8, pure.step(I8, pointer, delta), steps), mask
             )
-        pitch, results = step // access.size, {}
+        pitch, results = step // access.size, dict[int, Value]()
         for members, window in _windows(op, abs(step)):
             first = pure.step(I8, pointer, access.deltas[members[0]])
             if op.kind is READ:
@@ -141,7 +141,7 @@ class Memory:
         """`pointers` gives the addresses that are so many bytes past each lane's offset."""
         if op.kind is SERIAL:
             return self.atomics.lane_by_lane(op, pointers(0), mask)
-        results = {}
+        results: dict[int, Value] = {}
         for members, window in _windows(op, _ROW_BYTES, gaps=op.kind is READ):
             first = pointers(access_of(op).deltas[members[0]])
             if op.kind is READ:

@@ -206,7 +206,7 @@ class Moves:
         ]
         while len(level) > 1:
             both = range(2 * _count(level[0]))
-            level = [self.code.shuffle(a, b, both) for a, b in zip(level[::2], level[1::2])]
+            level = [self.code.shuffle(a, b, both) for a, b in zip(level[::2], level[1::2], strict=True)]
         return level[0]
 
     def _pick(self, source: Value, indices: Sequence[int]) -> Value:

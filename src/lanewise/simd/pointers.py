@@ -15,7 +15,7 @@ from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.cfg import reverse_postorder
 from lanewise.ir.constants import Address, Const, const
-from lanewise.ir.core import Argument, Block, Op, Value
+from lanewise.ir.core import Argument, Attrs, Block, Op, Value
 from lanewise.ir.module import Module
 from lanewise.ir.rewrite import Replacements
 from lanewise.ir.types import I1, I8, I64, VOID, PointerType, Space, Type, struct
@@ -215,7 +215,7 @@ class PointerLowering:
         return Pointer(*[a if a is b else self.at.select(condition, a, b) for a, b in pairs])
 
     def _compare(self, op: Op) -> Value:
-        predicate = op.attrs["predicate"]
+        predicate: str = op.attrs["predicate"]
         left, right = map(self._pointer, op.operands)
         if left.base is right.base:
             return self.at.icmp(_SIGNED.get(predicate, predicate), left.offset, right.offset)
@@ -230,7 +230,7 @@ class PointerLowering:
         size = self.module.layout.store_size(type)
         checked = self.checked and not op.flags & ops.TRUSTED
         shared = not all(map(self._stays_in_thread, self.origins.of(source)))
-        attrs = {"access": Access(action, size, ((0, op.loc),), checked, shared)}
+        attrs: Attrs = {"access": Access(action, size, ((0, op.loc),), checked, shared)}
         kind = READ if op.kind is ops.LOAD else WRITE
         if action == "update" or op.flags & ops.ATOMIC:
             kind, attrs = SERIAL, {**op.attrs, **attrs, "inner": op.kind}

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from lanewise.analysis.divergence import Divergence
+from lanewise.analysis.loops import Loop
 from lanewise.diagnostics import CompileError
 from lanewise.ir import ops
 from lanewise.ir.constants import const, zero
@@ -50,7 +51,7 @@ class Widener:
             for arg in block.args:
                 type = lanes.wide(arg.type) if arg in lanes.varying else arg.type
                 self.arguments[arg] = code.ssa.variable(type)
-        outside, loop_starts = code.loop_start, {}
+        outside, loop_starts = code.loop_start, dict[Loop, int]()
         code.br(self.starts[flow.order[0]])
         for block in flow.order:
             code.enter(self.starts[block])
@@ -74,6 +75,7 @@ class Widener:
             body = code.new_block()
             code.cond_br(mask.any, body, self._next_waiting(block))
             code.enter(body)
+            mask = mask.from_here(code)
         return mask
 
     def _is_harmless(self, block: Block) -> bool:
