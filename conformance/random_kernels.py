@@ -98,8 +98,10 @@ def attempt(program, route):
     try:
         return run(program, route)
     except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        return f"{type(error).__name__} in {place.name}\n{traceback.format_exc(-4)}"
+        cause = error.__cause__ or error
+        place = traceback.extract_tb(cause.__traceback__)[-1]
+        details = "".join(traceback.format_exception(cause, limit=-3, chain=False))
+        return f"{type(cause).__name__} in {place.name}\n{details}"
     finally:
         signal.alarm(0)
 

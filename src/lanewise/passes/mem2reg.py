@@ -5,6 +5,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.cfg import reverse_postorder
@@ -22,16 +24,20 @@ from lanewise.passes.pieces import (
     with_bit_field,
 )
 from lanewise.passes.region_variables import RegionVariables
-from lanewise.passes.slots import Cell, Pointer, Slots
+from lanewise.passes.slots import Cell, Pointer, Slot, Slots
 
 _ROUNDS = 6  # promoting a variable that holds an address frees the variable at that address
 
 
-def mem2reg(function: Function, module: Module) -> bool:
+def mem2reg(
+    function: Function, module: Module, spared: Callable[[Slots], set[Slot]] | None = None
+) -> bool:
     for done in range(_ROUNDS):
         if not has_allocas(function):
             return done > 0
         slots = Slots(function, module.layout)
+        if spared:
+            slots.leave(spared(slots))
         if not slots.pointers:
             return done > 0
         variables = RegionVariables(function.body, {})

@@ -8,6 +8,7 @@ from lanewise.ir.module import Function, Module
 from lanewise.passes.accumulators import promote_accumulators
 from lanewise.passes.constant_tables import constant_tables
 from lanewise.passes.dead_code import dead_code
+from lanewise.passes.declared_slots import promote_as_declared
 from lanewise.passes.dialects import as_core
 from lanewise.passes.infer_spaces import infer_spaces
 from lanewise.passes.inline import drop_unused_symbols, inline
@@ -15,6 +16,7 @@ from lanewise.passes.licm import licm
 from lanewise.passes.mem2reg import mem2reg
 from lanewise.passes.pipeline import cleanup, optimize
 from lanewise.passes.relative_bounds import relative_bounds
+from lanewise.passes.repeated_loads import repeated_loads, repeated_slot_loads
 from lanewise.passes.rotate import rotate
 from lanewise.passes.scalarize import scalarize
 from lanewise.passes.simplify import cse, simplify
@@ -71,10 +73,13 @@ def canonicalize(function: Function, module: Module) -> bool:
 
 
 _TABLE = {
-    "mem2reg sroa polygeist-mem2reg": on_each_function(mem2reg, folds=False),
+    "mem2reg polygeist-mem2reg": on_each_function(
+        promote_as_declared, repeated_slot_loads, folds=False
+    ),
+    "sroa": on_each_function(mem2reg, folds=False),
     "canonicalize": on_each_function(canonicalize),
     "instcombine instsimplify sccp": on_each_function(simplify, dead_code),
-    "cse early-cse gvn": on_each_function(cse, dead_code, folds=False),
+    "cse early-cse gvn": on_each_function(cse, repeated_loads, dead_code, folds=False),
     "dce adce remove-dead-values": on_each_function(dead_code, folds=False),
     "simplifycfg": on_each_function(simplify_cfg),
     "licm loop-invariant-code-motion": on_each_function(hoist_from_regions, licm),

@@ -20,7 +20,6 @@ from lanewise.ir.module import Function
 from lanewise.ir.rewrite import uses
 from lanewise.ir.types import FloatType, IntType, PointerType, Type, VectorType
 from lanewise.passes import structured
-from lanewise.passes.aliasing import ORDERED
 from lanewise.passes.pieces import alignment_at, leaves
 
 _BULK_LIMIT = 1024  # bytes that one copy, fill or aggregate access may spread over registers
@@ -107,7 +106,11 @@ class Slots:
         for value, (slot, _) in self.pointers.items():
             if value is slot.alloca and not slot.stays:
                 _cut_into_cells(slot, layout)
-        self.pointers = {v: pointer for v, pointer in self.pointers.items() if not pointer[0].stays}
+        self.leave({slot for slot, _ in self.pointers.values() if slot.stays})
+
+    def leave(self, slots: set[Slot]) -> None:
+        """Keep these in memory."""
+        self.pointers = {v: p for v, p in self.pointers.items() if p.slot not in slots}
 
     def _scan(self, region: Region, nesting: _Nesting) -> None:
         unrelated = self.pointers.keys().isdisjoint
@@ -139,7 +142,7 @@ class Slots:
         """Record an access or a derived pointer. Any other use keeps the slot in memory."""
         kind, operands, others = op.kind, op.operands, uses(op)
         first = self.pointers.get(operands[0]) if operands else None
-        if op.flags & ORDERED:
+        if op.flags & ops.VOLATILE:  # atomic is no obstacle: nobody else has the address
             pass
         elif kind is ops.LOAD and first:
             self._access(first, op.type)
@@ -159,7 +162,8 @@ class Slots:
             self.markers.add(op)
             return
         elif kind.name in _BULK:
-            size = int_value(op.attrs.get("len") or operands[2])
+            length = op.attrs["len"] if "len" in op.attrs else operands[2]
+            size = length if isinstance(length, int) else int_value(length)
             if size is not None and 0 <= size <= _BULK_LIMIT:
                 self._bulk.append((op, size))
                 for slot, offset in filter(None, map(self.pointers.get, operands)):
@@ -207,7 +211,7 @@ def _cover(pointer: Pointer, size: int, layout: Layout) -> Iterator[Span]:
         leaf.offset: leaf.type
         for leaf in leaves(slot.type, layout, wanted)
         if leaf.offset + layout.store_size(leaf.type) <= wanted.stop
-        and (_is_plain_bits(leaf.type) or not isinstance(leaf.type.scalar, IntType))
+        and (is_plain_bits(leaf.type) or not isinstance(leaf.type.scalar, IntType))
     }
     offset = start
     while offset < wanted.stop:
@@ -221,9 +225,11 @@ def _cover(pointer: Pointer, size: int, layout: Layout) -> Iterator[Span]:
         offset += layout.store_size(type)
 
 
-def _is_plain_bits(type: Type) -> bool:
+def is_plain_bits(type: Type) -> bool:
     """Whether the type has a value for each pattern of its bytes."""
     scalar = type.scalar
+    if isinstance(type, IntType):
+        return type.bits % 8 == 0
     if isinstance(scalar, IntType | FloatType):
         return scalar.bits in (8, 16, 32, 64) and not hasattr(type, "scalable")
     return isinstance(type, PointerType)
@@ -256,7 +262,7 @@ def _cut_into_cells(slot: Slot, layout: Layout) -> None:
     while pending and not slot.stays:
         extent, group = pending.pop()
         types = [type for _, type in group]
-        if len(group) > 1 and not all(map(_is_plain_bits, types)):
+        if len(group) > 1 and not all(map(is_plain_bits, types)):
             slot.stays = True
         elif all(layout.store_size(type) == len(extent) for type in types):
             # A pointer stays a pointer, so that it keeps the object it came from.
