@@ -28,6 +28,10 @@ UNWRITTEN = 0xA5
 # Files that no implementation is bound to pass: the failures to excuse, and why.
 AT_FAULT = {
     "builtin-float-pow-1.0.generated.cl": ("is 0.0, not inf", "pow(2147483647, -inf) is 0"),
+    "builtin-float-tanpi-1.0.generated.cl": (
+        r"is 0.90744(59|60)\d*, not 0.9074463",
+        "it expects tanpi(2.234567), but passes the nearest float, whose tanpi is 0.90744603",
+    ),
     "amdgcn-f32-inline-immediates.cl": (r"e-44, not 0.0", "flushing denormals is only allowed"),
     "program-tester-check-local-size-test-should-skip.cl": (
         "work.group",

@@ -28,3 +28,24 @@ gentype sub_group_scan_inclusive_max(gentype x) { return x; }
 gentype sub_group_scan_exclusive_add(gentype x) { return 0; }
 gentype sub_group_scan_exclusive_min(gentype x) { return __identity(x, -1); }
 gentype sub_group_scan_exclusive_max(gentype x) { return __identity(x, 1); }
+
+// With a total for every work-item, it pays to combine them in columns first, a vector at a time.
+gentype __reduce(gentype x, int how) {
+    const uint columns = 16;
+    local gentype *values = __group_scratch();
+    size_t id = get_local_linear_id(), count = __group_size();
+    values[id] = x;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (id < columns) {
+        gentype column = values[id];
+        for (size_t row = columns; row < count; row += columns)
+            if (row + id < count) column = __combine(column, values[row + id], how);
+        values[id] = column;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    gentype total = values[0];
+    for (size_t i = 1; i < min(count, (size_t)columns); i++)
+        total = __combine(total, values[i], how);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return total;
+}
