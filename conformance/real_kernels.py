@@ -127,6 +127,8 @@ def driver_source(unit):
 
 def agrees(launch, mine, theirs):
     for a, b in zip(mine, theirs, strict=True):
+        if launch.channel is not None:
+            a, b = a[..., launch.channel], b[..., launch.channel]
         scale = np.nanmax(abs(b))
         assert scale > 0, f"{launch.kernel} writes only zeros"
         close = np.isclose(a, b, rtol=0, atol=launch.tolerance * scale, equal_nan=True)
@@ -151,12 +153,33 @@ def speeds(timings, ours):
     summary = {}
     for route in ours:
         peers = PLATFORMS if route == "lanewise" else [route.removeprefix("spirv-")]
-        peers = [peer for peer in peers if peer in timings[0]]
-        if peers:
-            ratios = [min(times[peer] for peer in peers) / times[route] for times in timings]
+        ratios = [
+            min(times[peer] for peer in peers if peer in times) / times[route]
+            for times in timings
+            if route in times and not times.keys().isdisjoint(peers)
+        ]
+        if ratios:
             summary[route] = round(geometric_mean(ratios), 2)
             summary[f"{route}/worst"] = round(min(ratios), 2)
     return summary
+
+
+def compare(launch, unit, routes):
+    """A runner for each route, and those of ours that agree with no driver."""
+    routes = [route for route in routes if route.removeprefix("spirv-") != launch.miscompiled_by]
+    if PLATFORMS.keys().isdisjoint(routes):
+        return {}, []
+    runners, results = {}, {}
+    for route in routes:
+        runner = OnLanewise(launch, unit) if route == "lanewise" else OnDriver(launch, unit, route)
+        runner.run()
+        runners[route], results[route] = runner, [runner.read(i) for i in launch.outputs]
+    references = [results.pop(route) for route in routes if route in PLATFORMS]
+    return runners, [
+        route
+        for route, result in results.items()
+        if not any(agrees(launch, result, reference) for reference in references)
+    ]
 
 
 def parse_arguments():
@@ -182,26 +205,18 @@ def main():
     wrong, timings = [], []
     print(f"{'':30}" + "".join(f"{route:>13}" for route in options.routes))
     for launch in chosen:
-        unit, runners, results = units[launch.unit], {}, {}
-        for route in options.routes:
-            runner = (
-                OnLanewise(launch, unit) if route == "lanewise" else OnDriver(launch, unit, route)
-            )
-            runner.run()
-            runners[route], results[route] = runner, [runner.read(i) for i in launch.outputs]
-        cells = {route: "ok" if route in ours else "" for route in options.routes}
+        runners, failed = compare(launch, units[launch.unit], options.routes)
+        cells = {route: "ok" if route in runners else "-" for route in options.routes}
         if options.time or options.cpu_time:
             clock = time.process_time if options.cpu_time else time.perf_counter
             timings.append(best_times(runners, clock))
-            cells = {route: f"{seconds * 1e3:.2f} ms" for route, seconds in timings[-1].items()}
-        references = [results[route] for route in options.routes if route in PLATFORMS]
-        for route in ours:
-            if not any(agrees(launch, results[route], reference) for reference in references):
-                cells[route] = "WRONG"
-                wrong.append(f"{launch.kernel} on {route}")
-        print(f"{launch.kernel:30}" + "".join(f"{cell:>13}" for cell in cells.values()), flush=True)
+            cells |= {route: f"{seconds * 1e3:.2f} ms" for route, seconds in timings[-1].items()}
+        cells |= dict.fromkeys(failed, "WRONG")
+        wrong += [f"{launch.kernel} on {route}" for route in failed]
+        row = "".join(f"{cell:>13}" for cell in cells.values())
+        print(f"{launch.kernel:30}{row}", flush=True)
     summary = {"kernels": len(chosen), "wrong": wrong}
-    print(json.dumps(summary | (speeds(timings, ours) if timings else {})))
+    print(json.dumps(summary | speeds(timings, ours)))
     return 1 if wrong or not chosen else 0
 
 

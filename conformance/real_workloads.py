@@ -46,6 +46,8 @@ class Launch:
     local_size: tuple[int, ...] | None = None
     tolerance: float = 1e-4  # relative to the largest output
     outliers: float = 0.0  # the share that may differ, where rounding picks a pixel or a branch
+    channel: int | None = None  # the only one that counts, if the kernel leaves others undefined
+    miscompiled_by: str | None = None  # a driver that gets it wrong even from the source
 
 
 def vector(*numbers, dtype=f32):
@@ -123,7 +125,7 @@ def darktable():
     yield filtering("lut3d", "lut3d_tetrahedral", photograph(), table, i32(33))
     pattern, tile = u32(0x94949494), Local(4 * 22 * 22)
     green = "demosaic_ppg", "ppg_demosaic_green", mosaic(), pattern, tile
-    yield filtering(*green, local_size=(16, 16), outliers=1e-4)
+    yield filtering(*green, local_size=(16, 16), outliers=1e-4, channel=1)
 
     spline = np.array([1, 4, 6, 4, 1], f32) / 16
     pictures = [Picture(lab()), Picture(blank()), Picture(blank())]
@@ -164,7 +166,8 @@ def silx():
     args = [i32(ANGLES), i32(SLICE), axis, blank(SLICE, SLICE), sinogram(), f32(0), f32(0)]
     sizes = (SLICE // 2, SLICE // 2), (16, 16)
     args += [*tables, Local(4 * 768)]
-    yield Launch("silx/backproj.cl:2", "backproj_cpu_kernel", args, (3,), *sizes, outliers=1e-3)
+    names = "silx/backproj.cl:2", "backproj_cpu_kernel"
+    yield Launch(*names, args, (3,), *sizes, miscompiled_by="intel")
 
 
 def ufo():

@@ -4,9 +4,9 @@ import random
 
 import numpy as np
 import pytest
-from lanewise.driver.options import Options
 from peers import DriverProgram, validate_spirv
 
+from lanewise.driver.options import Options
 from lanewise.driver.spirv import emit
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder

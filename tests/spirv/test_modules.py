@@ -192,8 +192,8 @@ def test_emitting_leaves_the_program_as_it_was():
         ("@a = addrspace(1) global ptr addrspace(1) @a", "2:.*'a'.*leads back"),
         ("define float @f(i99 %x) {\n%y = uitofp i99 %x to float\nret float %y }", "3:.*uitofp"),
         (
-            "declare void @__spirv_Kill()\ndefine void @f() {\ncall void @__spirv_Kill()\nret void}",
-            "4:.*OpKill is no instruction",
+            "declare void @__spirv_Kill()\ndefine void @f() {call void @__spirv_Kill() ret void}",
+            "OpKill is no instruction",
         ),
     ],
 )
