@@ -18,8 +18,9 @@ from lanewise.diagnostics import (
     LaunchError,
     OptionError,
 )
+from lanewise.diagnostics.version import VERSION
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "CompileError",
     "CompileWarning",

@@ -133,6 +133,14 @@ def test_diagnostics_as_json(command):
     assert note["message"] == "expanded from macro 'VALUE'"
 
 
+def test_resource_usage(command):
+    source = "kernel void k(global int *p) { local int a[100]; a[*p] = 1; barrier(1); *p = *a; }"
+    done = command("compile", "-", "-t", "amdgpu", "--resource-usage", stdin=source)
+    assert done.err.startswith("remark: <stdin>: k: ")
+    assert "400 bytes of local memory" in done.err
+    assert command("compile", "-", "--resource-usage", stdin=source).status == 2
+
+
 def test_many_files_at_once(command):
     Path("out").mkdir()
     for name, text in ("a", GOOD), ("b", KERNEL), ("c", GOOD):

@@ -17,9 +17,9 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from lanewise import __version__
 from lanewise.cli import messages
 from lanewise.diagnostics import Error, OptionError
+from lanewise.diagnostics.version import VERSION
 from lanewise.driver.guard import internal_error
 from lanewise.driver.options import parse_known, unknown_option
 
@@ -113,7 +113,7 @@ def _without_command(words: Sequence[str]) -> int:
     listing = "".join(f"  {name:10}{summary}\n" for name, summary in COMMANDS.items())
     parser = _parser("lanewise", f"A compiler for GPU kernels.\n\ncommands:\n{listing}{_EXAMPLES}")
     parser.usage = "lanewise COMMAND ..."
-    parser.add_argument("--version", action="version", version=f"lanewise {__version__}")
+    parser.add_argument("--version", action="version", version=f"lanewise {VERSION}")
     parser.parse_known_args(words[:1])
     if words:
         raise OptionError.choice("command", words[0], list(COMMANDS))

@@ -21,7 +21,7 @@ from collections.abc import Iterator
 from lanewise.cli.jobs import Job, Outcome, carry_out
 from lanewise.diagnostics import OptionError
 from lanewise.driver.options import CHECKS, Options, target_of_triple
-from lanewise.driver.unit import TARGETS, language_of
+from lanewise.driver.unit import GPU_TARGETS, TARGETS, language_of
 
 TAKES_CLANG_FLAGS = True
 
@@ -45,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-E", dest="preprocess", action="store_true", help="only preprocess")
     add("-P", dest="line_markers", action="store_false", help="with -E: no line markers")
     add("--check", choices=CHECKS, default="bounds", help="for the CPU (default: bounds)")
+    add("--resource-usage", action="store_true", help="for GPUs: show registers and memory")
     add("-j", dest="jobs", type=int, default=1, metavar="N", help="compile N files at a time")
     add = parser.add_argument_group("dependency files, for Make and Ninja").add_argument
     add("-MD", "-MMD", dest="depend", action="store_true", help="write one beside each output")
@@ -97,13 +98,17 @@ def _plan(args: argparse.Namespace) -> list[Job]:
     if len(inputs) > 1 and ("-" in inputs or args.depfile or args.goal):
         raise OptionError.at(None, "-, -MF and -MT go with a single input")
     action = "-E" if args.preprocess else "" if options.settings.check_all else _target(args)
+    if args.resource_usage and action not in GPU_TARGETS:
+        raise OptionError.at(None, "--resource-usage needs -t amdgpu or -t ptx")
     jobs = []
     for path in inputs:
         language = options.language or ("opencl" if path == "-" else language_of(path))
         if args.preprocess and language != "opencl":
             raise OptionError.at(None, f"-E is for OpenCL C, which '{path}' is not")
         output = _output(args, path, action) if action else ""
-        job = Job(path, options, action, args.assembly, args.line_markers, output)
+        job = Job(
+            path, options, action, args.assembly, args.line_markers, output, args.resource_usage
+        )
         if args.depend or args.depfile:
             goal = output if output not in ("", "-") else _stem(path) + ".spv"
             depfile = args.depfile or os.path.splitext(goal)[0] + ".d"

@@ -19,6 +19,7 @@ class Job(NamedTuple):
     assembly: bool
     line_markers: bool
     output: str
+    shows_resources: bool = False
     depfile: str = ""
     goal: str = ""
     phony: bool = False
@@ -30,22 +31,32 @@ class Outcome(NamedTuple):
 
 
 def carry_out(job: Job) -> Outcome:
-    warnings: list[Diagnostic] = []
+    messages: list[Diagnostic] = []
     try:
         unit = open_unit(job.input, job.options)
         output: bytes | str = ""
         if job.action == "-E":
-            output, warnings = unit.preprocess(job.line_markers)
+            output, messages = unit.preprocess(job.line_markers)
         else:
-            warnings = unit.warnings_for(job.action or "llvm")
+            messages = unit.warnings_for(job.action or "llvm")
             output = job.action and unit.emit(job.action, assembly=job.assembly)
+        if job.shows_resources:
+            messages = messages + _resource_remarks(unit, job.action)
         if job.depfile:
             write_output(job.depfile, _make_rules(job, unit))
         if job.output:
             write_output(job.output, output)
     except Error as error:
-        return Outcome(status_of(error), warnings + diagnostics_of(error))
-    return Outcome(0, warnings)
+        return Outcome(status_of(error), messages + diagnostics_of(error))
+    return Outcome(0, messages)
+
+
+def _resource_remarks(unit: Unit, target: str) -> list[Diagnostic]:
+    remarks = []
+    for kernel, amounts in unit.resources(target).items():
+        listing = ", ".join(f"{amount} {what}" for what, amount in amounts.items())
+        remarks.append(Diagnostic("remark", f"{unit.name}: {kernel}: {listing}"))
+    return remarks
 
 
 def _make_rules(job: Job, unit: Unit) -> str:

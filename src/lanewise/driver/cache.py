@@ -15,7 +15,7 @@ from functools import cache
 from hashlib import sha256
 from typing import Any
 
-from lanewise import __version__
+from lanewise.diagnostics.version import VERSION
 from lanewise.driver.files import PARTIAL_SUFFIX, write_atomically
 from lanewise.targets import ctype
 
@@ -117,4 +117,4 @@ def _compiler_identity() -> bytes:
         for name in names:
             status = os.stat(os.path.join(folder, name))
             stamps.append((name, status.st_size, status.st_mtime_ns))
-    return digest(ascii((__version__, sorted(stamps))).encode())
+    return digest(ascii((VERSION, sorted(stamps))).encode())

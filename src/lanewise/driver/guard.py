@@ -6,8 +6,8 @@ import gc
 import os
 from types import TracebackType
 
-from lanewise import __version__
 from lanewise.diagnostics import CompileError, Error, InternalError
+from lanewise.diagnostics.version import VERSION
 
 
 class Compiling:
@@ -39,6 +39,6 @@ def internal_error(cause: Exception, activity: str) -> InternalError:
     return InternalError(
         f"internal error while {activity}: {type(cause).__name__}: {cause}"
         f" ({place}:{frame.lineno})\n"
-        f"This is a bug in lanewise {__version__}. Please report it to the project with this"
+        f"This is a bug in lanewise {VERSION}. Please report it to the project with this"
         " message, the options, and the input (for OpenCL C, what `lanewise compile -E` prints)."
     )

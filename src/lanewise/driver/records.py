@@ -13,8 +13,7 @@ from typing import Any, TypeVar
 from lanewise.diagnostics import CompileError
 from lanewise.driver.cache import digest, key_of, user_cache
 from lanewise.driver.options import Options
-from lanewise.opencl.preprocessor import Included
-from lanewise.opencl.preprocessor.sources import read
+from lanewise.opencl.included import Included, read
 
 T = TypeVar("T")
 

@@ -29,6 +29,7 @@ TARGETS = {  # the module of this package and its function
     "llvm": ("llvm", "emit"),
     "mlir": ("mlir", "emit"),
 }
+GPU_TARGETS = "amdgpu", "ptx"
 _READERS = {"clcpp": "llvm", "llvm": "llvm", "mlir": "mlir"}
 
 
@@ -108,6 +109,19 @@ class Unit:
 
         native = target not in ("spirv", "mlir") or self.options.language == "llvm"
         return self.cached(("emit", target, arch, assembly), build, native)
+
+    def resources(self, target: str, arch: str | None = None) -> dict[str, dict[str, int]]:
+        """The registers and memory that each kernel uses on a GPU."""
+        if target not in GPU_TARGETS:
+            raise OptionError.choice("GPU target", target, GPU_TARGETS)
+
+        def build() -> dict[str, dict[str, int]]:
+            from lanewise.driver.gpu import resources
+
+            module = self._read(self._settings_for(target)).module
+            return resources(module, self.options, target, arch or self.options.arch)
+
+        return self.cached(("resources", target, arch), build)
 
     def warnings_for(self, target: str) -> list[Diagnostic]:
         """Runs the front end just as `emit` does, which then need not."""

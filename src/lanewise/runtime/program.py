@@ -97,6 +97,10 @@ class Program:
         text. With `assembly`, all are text."""
         return self.unit.emit(target, arch, assembly)
 
+    def resources(self, target: str, arch: str | None = None) -> dict[str, dict[str, int]]:
+        """For each kernel, the registers and memory that it uses on "amdgpu" or "ptx"."""
+        return self.unit.resources(target, arch)
+
     def __getattr__(self, name: str) -> Kernel:
         if name not in self.kernels:
             raise AttributeError(self.kernels.missing(name))

@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from lanewise.diagnostics import CompileError, Report, Source
+from lanewise.opencl.included import Included
 from lanewise.opencl.preprocessor.directives import Directives
 from lanewise.opencl.preprocessor.operators import operators
 from lanewise.opencl.preprocessor.sources import SourceFile
@@ -16,8 +17,7 @@ from lanewise.opencl.preprocessor.stream import Stream, for_parser
 from lanewise.opencl.settings import Settings
 from lanewise.opencl.tokens import END, Token
 
-Included = dict[str, bytes | None]
-"""Every path that an `#include` tried, with its content, or None where there was no file."""
+__all__ = ["Included", "expand_all", "preprocess"]
 
 
 class Preprocessed(NamedTuple):

@@ -8,6 +8,7 @@ from bisect import bisect_right
 from typing import NamedTuple
 
 from lanewise.diagnostics import CompileError, Location, Source
+from lanewise.opencl.included import Included, read
 from lanewise.opencl.lexer import LITERAL, tokenize
 from lanewise.opencl.settings import Settings
 from lanewise.opencl.tokens import Token
@@ -83,13 +84,13 @@ class Found(NamedTuple):
 
 
 class Headers:
-    """`seen` has every path that was tried, with its content, or None if there was no file."""
+    """Finds and opens included files. Each is read once."""
 
     def __init__(self, settings: Settings) -> None:
         self._folders = settings.include_paths
         self._snapshot = dict(settings.snapshot)
         self._opened: dict[str, SourceFile] = {}
-        self.seen: dict[str, bytes | None] = {}
+        self.seen: Included = {}
 
     def find(self, name: str, angled: bool, at: Location, after: int = -1) -> Found | None:
         """Search beside the including file, then the include paths that come after `after`."""
@@ -112,14 +113,3 @@ class Headers:
             file = self._opened[found.path] = SourceFile(found.path, text, at)
         file.search_index = found.search_index
         return file
-
-
-def read(path: str, at: Location | None = None) -> bytes | None:
-    """A file's content, or None if the path names no ordinary file."""
-    if not os.path.isfile(path):
-        return None
-    try:
-        with open(path, "rb") as file:
-            return file.read()
-    except OSError as error:
-        raise CompileError.at(at, f"cannot read '{path}': {error.strerror}") from None
