@@ -10,6 +10,7 @@ from __future__ import annotations
 import io
 import os
 import pickle
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from hashlib import sha256
@@ -91,12 +92,30 @@ def _named_type(name: str) -> ctype.Scalar:
     return _NAMED_TYPES[name]
 
 
-def user_cache() -> Cache:
+def user_cache() -> Cache | None:
     if folder := os.environ.get("LANEWISE_CACHE"):
-        return Cache(os.path.abspath(os.path.expanduser(folder)))
+        return None if folder == "0" else Cache(os.path.abspath(os.path.expanduser(folder)))
     import platformdirs
 
     return Cache(platformdirs.user_cache_dir("lanewise", appauthor=False))
+
+
+def native_identity() -> tuple[object, ...]:
+    """What machine code depends on besides lanewise and its input."""
+    from lanewise.native import machine
+
+    return machine.LLVM_VERSION, machine.host()
+
+
+def runtime_code(name: str, build: Callable[[], bytes]) -> bytes:
+    """Machine code that is built from one of lanewise's own files."""
+    if not (store := user_cache()):
+        return build()
+    key = key_of(name, native_identity())
+    code: bytes | None = store.get(key)
+    if code is None:
+        store.put(key, code := build())
+    return code
 
 
 def digest(data: bytes) -> bytes:

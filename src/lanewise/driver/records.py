@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from lanewise.diagnostics import CompileError
-from lanewise.driver.cache import digest, key_of, user_cache
+from lanewise.driver.cache import Cache, digest, key_of, native_identity
 from lanewise.driver.options import Options
 from lanewise.opencl.included import Included, read
 
@@ -19,8 +19,8 @@ T = TypeVar("T")
 
 
 class Records:
-    def __init__(self, name: str, data: bytes, options: Options) -> None:
-        self._cache = user_cache()
+    def __init__(self, cache: Cache, name: str, data: bytes, options: Options) -> None:
+        self._cache = cache
         options = options._replace(settings=options.settings._replace(snapshot=()))
         self._key = key_of(name, digest(data), options)
         self._digests: dict[str, bytes | None] = {}
@@ -35,11 +35,7 @@ class Records:
     def fetch(
         self, key: tuple[object, ...], build: Callable[[], T], included: Included, native: bool
     ) -> T:
-        if native:
-            from lanewise.native.machine import LLVM_VERSION, host
-
-            key = (*key, LLVM_VERSION, host())
-        full_key = key_of(self._key, key)
+        full_key = key_of(self._key, key, native and native_identity())
         value: T | None = self._find(full_key, included)
         if value is None:
             value = build()

@@ -151,11 +151,13 @@ class Unit:
     def _records(self) -> Records | None:
         # What clang makes of C++ for OpenCL depends on files that only clang sees.
         is_repeatable = self.options.language != "clcpp" and not self.options.time_passes
-        if not self._use_cache or not is_repeatable or os.environ.get("LANEWISE_CACHE") == "0":
+        if not self._use_cache or not is_repeatable:
             return None
+        from lanewise.driver.cache import user_cache
         from lanewise.driver.records import Records
 
-        return Records(self.name, self.data, self.options)
+        cache = user_cache()
+        return cache and Records(cache, self.name, self.data, self.options)
 
     def _read(self, settings: Settings) -> _Reading:
         variant = settings.target, settings.pointer_bits
