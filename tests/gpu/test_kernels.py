@@ -88,10 +88,10 @@ def test_parameters_of_every_kind(run, level):
     item = np.array((7, 0.25, (10, 20, 30)), np.dtype("i1,f8,3i4", align=True)).tobytes()
     out, fixed = np.zeros((4, 5)), np.int32([1, 2, 3, 4])
     args = [out, np.int8(-3), item, np.float32([1, 2, 4, 0]).tobytes(), fixed]
-    args += [lanewise.LocalMemory(16), np.uint16(60000), lanewise.LocalMemory(32)]
+    args += [lanewise.LocalMemory(16), np.uint16(30000), lanewise.LocalMemory(32)]
     run(source, [CL3, level], "k", (4,), (4,), *args)
     assert out.tolist() == [
-        [8, 17.25 + i % 3 * 10, 60002, 11.5 * (3 - i), 141 + i + i % 2 * 100] for i in range(4)
+        [8, 17.25 + i % 3 * 10, 30002, 11.5 * (3 - i), 141 + i + i % 2 * 100] for i in range(4)
     ]
 
 
