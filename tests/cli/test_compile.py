@@ -141,6 +141,14 @@ def test_resource_usage(command):
     assert command("compile", "-", "--resource-usage", stdin=source).status == 2
 
 
+def test_time_passes(command):
+    source = "#define VALUE " + "p[1] + " * 3000 + "1\n" + KERNEL
+    timed = command("compile", "-", "--time-passes", stdin=source)
+    assert timed.out == command("compile", "-", stdin=source).out
+    assert "<stdin>: front end" in timed.err
+    assert "%    opencl\n" in timed.err
+
+
 def test_many_files_at_once(command):
     Path("out").mkdir()
     for name, text in ("a", GOOD), ("b", KERNEL), ("c", GOOD):

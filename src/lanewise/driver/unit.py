@@ -89,8 +89,7 @@ class Unit:
         """
 
         def guarded() -> T:
-            with Compiling(self.name):
-                return build()
+            return self._compile(build, " ".join(map(str, key[:2])))
 
         if self._records and self.summary:
             return self._records.fetch(key, guarded, self.included, native)
@@ -162,9 +161,18 @@ class Unit:
     def _read(self, settings: Settings) -> _Reading:
         variant = settings.target, settings.pointer_bits
         if variant not in self._readings:
-            with Compiling(self.name):
-                self._readings[variant] = self._run_front_end(settings)
+            reading = self._compile(lambda: self._run_front_end(settings), "front end")
+            self._readings[variant] = reading
         return self._readings[variant]
+
+    def _compile(self, step: Callable[[], T], title: str) -> T:
+        with Compiling(self.name):
+            if not self.options.time_passes:
+                return step()
+            from lanewise.driver.timing import timed
+
+            with timed(f"{self.name}: {title}"):
+                return step()
 
     def _run_front_end(self, settings: Settings) -> _Reading:
         if self.options.language == "opencl":
