@@ -34,7 +34,7 @@ AT_FAULT = {
     ),
     "amdgcn-f32-inline-immediates.cl": (r"e-44, not 0.0", "flushing denormals is only allowed"),
     "program-tester-check-local-size-test-should-skip.cl": (
-        "work.group",
+        "work.(group|items)",
         "it asks for 2**60 work-items in a group, to be skipped",
     ),
 }
@@ -49,6 +49,10 @@ NOT_NAN = {
     "fdiv-modifiers-f32.cl": np.inf,  # 4 / 0
     "fdiv-modifiers-f64.cl": np.inf,
 }
+# These files reach past the ends of their buffers, which bounds checks report. They get the spare
+# room that a driver's allocations have.
+OVERRUNS = r"vload(_half)?-\w+-(local|private)|bswap|clz-optimizations|constant-load|pyrit-wpa-psk"
+SPARE_ELEMENTS = 64
 # Debian's package lacks the header that this one includes.
 INCOMPLETE = "include-directories.cl"
 
@@ -116,9 +120,9 @@ class Driver:
         return cl.create_image(self.context, flags, format, memory.shape[1::-1], hostbuf=memory)
 
 
-def allocate(argument, is_input):
+def allocate(argument, is_input, spare):
     """The memory of a buffer or image. An output starts with bytes that no test expects."""
-    array = argument.values.copy()
+    array = np.pad(argument.values, [(0, spare), (0, 0)])
     if not is_input:
         array.view(np.uint8)[:] = UNWRITTEN
     if argument.kind == "image":
@@ -154,11 +158,12 @@ def failures(path, driver):
         program.emit("spirv" if driver else "cpu")
         return []
     device = Driver(program, driver) if driver else Cpu(program)
+    spare = SPARE_ELEMENTS if re.fullmatch(OVERRUNS, path.stem) else 0
     found = []
     for launch in test.launches:
         arguments = [argument for _, argument in sorted((launch.outputs | launch.inputs).items())]
         memory = {
-            index: allocate(argument, index in launch.inputs)
+            index: allocate(argument, index in launch.inputs, spare)
             for index, argument in enumerate(arguments)
             if argument.kind != "value" and argument.values is not None
         }
