@@ -10,14 +10,25 @@ from lanewise.ir import ops
 from lanewise.ir.constants import int_value
 from lanewise.ir.layout import Layout
 from lanewise.ir.module import Function, Module
-from lanewise.ir.types import ArrayType, Type
+from lanewise.ir.types import ArrayType, PointerType, Type
 from lanewise.passes.mem2reg import mem2reg
 from lanewise.passes.pieces import leaves
 from lanewise.passes.slots import Slot, Slots, is_plain_bits
 
 
 def promote_as_declared(function: Function, module: Module) -> bool:
-    return mem2reg(function, module, lambda slots: _irregular(function, slots))
+    def spared(slots: Slots) -> set[Slot]:
+        found = _irregular(function, slots)
+        if "dlti.dl_spec" in module.attrs:  # it may give each address space its own pointer size
+            found.update(slot for slot, _ in slots.pointers.values() if _puns_pointer(slot))
+        return found
+
+    return mem2reg(function, module, spared)
+
+
+def _puns_pointer(slot: Slot) -> bool:
+    types = {slot.type, *[type for _, type in slot.spans]}
+    return len(types) > 1 and any(isinstance(type, PointerType) for type in types)
 
 
 def _irregular(function: Function, slots: Slots) -> set[Slot]:

@@ -5,6 +5,7 @@ While a pass runs, each such operation has the kind of the core operation that m
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,7 +14,7 @@ from lanewise.ir.core import Op
 from lanewise.ir.dialects import arith, func
 from lanewise.ir.dialects.types import ScalableType, TensorType, is_llvm
 from lanewise.ir.module import Function, Module
-from lanewise.ir.types import PointerType
+from lanewise.ir.types import PointerType, VectorType
 
 _CORE = {
     **arith.CORE,
@@ -40,6 +41,27 @@ def as_core(module: Module) -> Iterator[None]:
                 op.kind = kinds[op]
             elif op.kind is not kinds.get(op) and _belongs_in_dialect(op, function, module):
                 op.kind = _DIALECT[op.kind]
+
+
+@contextmanager
+def mentioned_symbols_kept(module: Module) -> Iterator[None]:
+    """Passes see only calls and addresses, so what another attribute may name looks exported."""
+    attributes = {
+        value for op in module.walk() for name, value in op.attrs.items() if name != "callee"
+    }
+    words = {word for value in attributes for word in (value, *re.findall(r"[\w$.]+", str(value)))}
+    linkages = {symbol: symbol.linkage for name, symbol in module.symbols.items() if name in words}
+    for symbol in linkages:
+        symbol.linkage = "external"
+    yield
+    for symbol, linkage in linkages.items():
+        symbol.linkage = linkage
+
+
+def has_only_core_vectors(function: Function) -> bool:
+    types = {value.type for op in function.walk() for value in (*op.results, *op.operands)}
+    vectors = [type for type in types if isinstance(type, VectorType)]
+    return all(is_llvm(type) and not isinstance(type, ScalableType) for type in vectors)
 
 
 def _is_ordinary(op: Op) -> bool:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from lanewise.ir.module import Function, Module
 from lanewise.passes.accumulators import promote_accumulators
 from lanewise.passes.constant_tables import constant_tables
 from lanewise.passes.dead_code import dead_code
 from lanewise.passes.declared_slots import promote_as_declared
-from lanewise.passes.dialects import as_core
+from lanewise.passes.dialects import as_core, has_only_core_vectors, mentioned_symbols_kept
 from lanewise.passes.infer_spaces import infer_spaces
 from lanewise.passes.inline import drop_unused_symbols, inline
 from lanewise.passes.licm import licm
@@ -30,27 +31,28 @@ ModulePass = Callable[[Module], object]
 _CANONICAL_ROUNDS = 10
 
 
-def on_each_module(module_pass: ModulePass, folds: bool = True) -> ModulePass:
-    """Run on nested modules too. With `folds`, MLIR's arithmetic looks like the core's."""
+def on_each_module(module_pass: ModulePass) -> ModulePass:
+    """Run on nested modules too, with MLIR's arithmetic, branches and calls as the core's."""
 
     def run(root: Module) -> None:
         for module in _modules(root):
-            if folds:
-                with as_core(module):
-                    module_pass(module)
-            else:
+            with as_core(module), mentioned_symbols_kept(module):
                 module_pass(module)
 
     return run
 
 
 def on_each_function(*passes: FunctionPass, folds: bool = True) -> ModulePass:
-    def run(module: Module) -> None:
-        for function in filter(_has_known_branches, module.functions):
-            for function_pass in passes:
-                function_pass(function, module)
+    """Passes that fold nothing need not take MLIR's operations for the core's."""
 
-    return on_each_module(run, folds)
+    def run(root: Module) -> None:
+        for module in _modules(root):
+            with as_core(module) if folds else nullcontext():
+                for function in filter(_has_known_branches, module.functions):
+                    for function_pass in passes:
+                        function_pass(function, module)
+
+    return run
 
 
 def _modules(root: Module) -> list[Module]:
@@ -72,6 +74,10 @@ def canonicalize(function: Function, module: Module) -> bool:
     return True
 
 
+def _scalarize(function: Function, module: Module) -> bool:
+    return has_only_core_vectors(function) and scalarize(function, module)
+
+
 _TABLE = {
     "mem2reg polygeist-mem2reg": on_each_function(
         promote_as_declared, repeated_slot_loads, folds=False
@@ -89,9 +95,9 @@ _TABLE = {
     "loop-rotate": on_each_function(rotate),
     "promote-accumulators": on_each_function(promote_accumulators),
     "infer-address-spaces": on_each_function(infer_spaces, folds=False),
-    "scalarizer": on_each_function(scalarize, dead_code),
+    "scalarizer": on_each_function(_scalarize, dead_code),
     "inline": on_each_module(inline),
-    "symbol-dce globaldce": on_each_module(drop_unused_symbols, folds=False),
+    "symbol-dce globaldce": on_each_module(drop_unused_symbols),
     "O1": on_each_module(lambda module: optimize(module, 1)),
     "O2 O3": on_each_module(optimize),
 }

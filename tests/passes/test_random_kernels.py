@@ -1,0 +1,33 @@
+"""A quick slice of `conformance/random_kernels.py`."""
+
+import pytest
+from generator.programs import Program
+from generator.tree import shrink
+from peers import opencl_platforms
+from random_kernels import REFERENCE, Route, cpu_routes, difference, run
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_widths_levels_and_check_modes_agree(seed):
+    program = Program(seed)
+    expected = run(program, REFERENCE)
+    for route in cpu_routes(seed):
+        assert difference(expected, run(program, route)) is None, f"{route}\n{program.source}"
+
+
+# PoCL gets some programs with barriers wrong. These seeds suit both drivers.
+@pytest.mark.filterwarnings("ignore:Non-empty compiler output")
+@pytest.mark.parametrize("seed", [0, 1, 2, 4, 5])
+def test_a_driver_agrees(seed):
+    opencl_platforms()
+    program = Program(seed)
+    assert difference(run(program, Route(driver=0)), run(program, Route())) is None
+
+
+def test_shrinking_keeps_only_what_the_fault_needs():
+    program = next(p for p in map(Program, range(100)) if "switch (" in p.source)
+    shrink(program.tree, lambda: "switch (" in program.source)
+    assert program.source.count("switch (") == 1
+    assert "case" not in program.source
+    assert len(program.source) < len(Program(program.seed).source) / 2
+    assert difference(run(program, REFERENCE), run(program, Route())) is None
