@@ -86,6 +86,8 @@ def test_output_keeps_links_and_modes(command):
         ("k.cl -o k.cl", 2, "would overwrite an input"),
         ("k.cl other/k.cl", 2, "would overwrite an output of 'k.cl'"),
         ("k.cl b.cl -o both.spv", 2, "not a folder"),
+        ("k.cl -Wp,-DA", 2, "unknown option"),
+        ("k.cl -cl-std=CLC++ -x cl -MD", 2, "only clang sees"),
         ("k.txt", 2, "-x"),
         ("absent.cl", 1, "cannot read 'absent.cl'"),
         ("k.cl -o absent/k.spv", 1, "cannot write 'absent/k.spv'"),

@@ -110,6 +110,8 @@ def _plan(args: argparse.Namespace) -> list[Job]:
             path, options, action, args.assembly, args.line_markers, output, args.resource_usage
         )
         if args.depend or args.depfile:
+            if language == "clcpp":
+                raise OptionError.at(None, f"only clang sees what '{path}' includes; use clang -M")
             goal = output if output not in ("", "-") else _stem(path) + ".spv"
             depfile = args.depfile or os.path.splitext(goal)[0] + ".d"
             job = job._replace(depfile=depfile, goal=args.goal or goal, phony=args.phony)

@@ -70,8 +70,11 @@ _HARMLESS = frozenset(
     -fPIC -fpic -fstrict-aliasing -fno-strict-aliasing -fno-math-errno -fsigned-char
     -fno-discard-value-names -disable-O0-optnone -disable-llvm-passes -opaque-pointers
     -no-opaque-pointers -fintegrated-objemitter -pedantic -Qunused-arguments -emit-llvm
-    -emit-llvm-bc -g -g0 -g1 -g2 -g3 -gline-tables-only -cl-nv-verbose""".split()
+    -emit-llvm-bc -g -g0 -g1 -g2 -g3 -gline-tables-only -cl-nv-verbose -fno-inline
+    -funroll-loops -fno-unroll-loops -fno-vectorize -fno-slp-vectorize -fomit-frame-pointer
+    -no-enable-noundef-analysis -finline-functions -fno-exceptions -fno-stack-protector""".split()
 )
+_HARMLESS_PREFIXES = "-fno-builtin-", "-ferror-limit=", "-fvisibility=", "--rocm-path=", "-gdwarf"
 
 # Flags with a value, which is joined to them or is the next word. Longer ones come first.
 _VALUED = """--spirv-max-version --spirv-ext --target -target -triple -cl-std -cl-ext -include
@@ -95,7 +98,9 @@ def parse_options(
         raise OptionError.choice("check", check, CHECKS)
     if language is not None and language not in LANGUAGES:
         raise OptionError.choice("language", language, LANGUAGES)
-    return options._replace(check=check, language=language or options.language)
+    if language is None or (language, options.language) == ("opencl", "clcpp"):
+        language = options.language
+    return options._replace(check=check, language=language)
 
 
 def split_words(flags: str) -> list[str]:
@@ -116,7 +121,7 @@ def parse_known(flags: Sequence[str]) -> tuple[Options, list[str]]:
     for word in words:
         if word in _SWITCHES:
             values |= _SWITCHES[word]
-        elif word == "-w" or word.startswith("-W"):
+        elif word == "-w" or (word.startswith("-W") and not word.startswith("-Wp,")):
             _append(values, "warnings", word)
         elif flag := next((flag for flag in _VALUED if word.startswith(flag)), None):
             value = next(words, None) if word == flag else word[len(flag) :].removeprefix("=")
@@ -126,10 +131,12 @@ def parse_known(flags: Sequence[str]) -> tuple[Options, list[str]]:
             if word == flag:
                 kept.append(word)
                 word = value
-        elif word not in _HARMLESS:
+        elif word not in _HARMLESS and not word.startswith(_HARMLESS_PREFIXES):
             others.append(word)
             continue
         kept.append(word)
+    if values.pop("is_cpp", False) and values.get("language", "opencl") == "opencl":
+        values["language"] = "clcpp"
     settings = Settings(**{name: values.pop(name) for name in Settings._fields if name in values})
     return Options(settings, tuple(kept), **values), others
 
@@ -181,7 +188,7 @@ def _chosen(what: str, value: str, choices: dict[str, Any]) -> Any:
 
 def _standard(name: str) -> dict[str, Any]:
     if name.upper().startswith("CLC++"):
-        return {"language": "clcpp"}
+        return {"is_cpp": True}
     versions = {f"CL{version / 100}": version for version in VERSIONS}
     return {"version": _chosen("OpenCL C version", name.upper(), {**versions, "CL": 100})}
 

@@ -56,7 +56,8 @@ class Records:
         return value
 
     def _digests_of(self, included: Included) -> dict[str, bytes | None]:
-        new = {path: _digest(data) for path, data in included.items() if path not in self._digests}
+        files = list(included.items())  # another thread may add to it
+        new = {path: _digest(data) for path, data in files if path not in self._digests}
         self._digests = self._digests | new
         return self._digests
 

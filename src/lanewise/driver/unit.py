@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -59,6 +58,8 @@ class Unit:
         self.options = options._replace(language=options.language or language_of(name))
         self.included = dict(options.settings.snapshot)
         self._use_cache = use_cache
+        self._records = self._open_records() if use_cache else None
+        self._summary: Summary | None = None
         self._readings: dict[tuple[str, int], _Reading] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -71,15 +72,16 @@ class Unit:
         """The IR for the CPU. It is shared: work on a copy."""
         return self._read(self._settings_for("cpu")).module
 
-    @cached_property
+    @property
     def summary(self) -> Summary:
         """Runs the front end, unless the disk cache has the answer."""
-        if self._records and (found := self._records.find_summary(self.included)):
-            return Summary(*found)
-        summary = self._read(self.options.settings).summary
-        if self._records:
-            self._records.keep_summary(self.included, tuple(summary))
-        return summary
+        if self._summary is None and self._records:
+            self._summary = self._records.find_summary(self.included)
+        if self._summary is None:
+            self._summary = self._read(self.options.settings).summary
+            if self._records:
+                self._records.keep_summary(self.included, self._summary)
+        return self._summary
 
     def cached(self, key: tuple[object, ...], build: Callable[[], T], native: bool = True) -> T:
         """What `build` gives, from the disk cache if possible.
@@ -146,11 +148,10 @@ class Unit:
             return settings._replace(target=target)
         return settings._replace(target="spirv" if target == "cpu" else target, pointer_bits=64)
 
-    @cached_property
-    def _records(self) -> Records | None:
+    def _open_records(self) -> Records | None:
         # What clang makes of C++ for OpenCL depends on files that only clang sees.
         is_repeatable = self.options.language != "clcpp" and not self.options.time_passes
-        if not self._use_cache or not is_repeatable:
+        if not is_repeatable:
             return None
         from lanewise.driver.cache import user_cache
         from lanewise.driver.records import Records
