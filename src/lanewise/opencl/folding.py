@@ -80,12 +80,12 @@ class Folder:
 @contextmanager
 def folding(out: Emitter) -> Iterator[Folder]:
     """Emit to a block of its own, in which no variable has a known value."""
-    folder, block = Folder(out), out.block
-    out.block = folder.block
+    folder, saved = Folder(out), (out.block, out.contracts)
+    out.block, out.contracts = folder.block, False
     try:
         yield folder
     finally:
-        out.block = block
+        out.block, out.contracts = saved
 
 
 def integer_constant(p: Parser, complaint: str = "") -> int:
