@@ -45,7 +45,8 @@ class Body:
         self.pointees: dict[Value, Type] = {}
         self.variables: Words = []  # these go first in the function
         self.words: Words = []
-        self.label = 0
+        self.alive: list[int] = []  # the variables whose lifetimes end when the function returns
+        self.label = self.first_label = 0
         self.result_place = 0  # the pointer through which an aggregate is returned
         self._opcodes = self.sections.opcodes
         self._casts: dict[tuple[Value, Type], int] = {}

@@ -32,7 +32,7 @@ class Control:
         body = self.body
         body.begin_block(self.labels[block])
         if block is self.order[0]:
-            body.variables, body.words = body.words, []
+            body.variables, body.words, body.first_label = body.words, [], body.label
         elif block.args:
             for arg in block.args:
                 body.ids[arg] = body.sections.new_id()
@@ -41,11 +41,8 @@ class Control:
 
     def leave(self, block: Block, op: Op) -> None:
         body, kind = self.body, op.kind
-        if kind is ops.RETURN and body.result_place:
-            body.effect("Store", body.result_place, body.ids[op.operands[0]])
-            body.effect("Return")
-        elif kind is ops.RETURN:
-            body.effect("ReturnValue" if op.operands else "Return", *map(body.operand, op.operands))
+        if kind is ops.RETURN:
+            self._return([body.operand(value) for value in op.operands])
         elif kind is ops.UNREACHABLE:
             body.effect("Unreachable")
         elif kind is ops.BR or kind is ops.COND_BR or kind is ops.SWITCH:
@@ -67,6 +64,14 @@ class Control:
         if isinstance(arg.type, PointerType):
             return self.body.types.pointer(arg.type.space, self.body.pointee(arg))
         return self.body.types[arg.type]
+
+    def _return(self, values: list[int]) -> None:
+        body = self.body
+        if body.result_place:
+            body.effect("Store", body.result_place, values.pop())
+        for variable in body.alive:
+            body.effect("LifetimeStop", variable, 0)
+        body.effect("ReturnValue" if values else "Return", *values)
 
     def _branch(self, block: Block, op: Op) -> None:
         body = self.body

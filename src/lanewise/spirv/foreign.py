@@ -51,7 +51,7 @@ _PIPES = {
 }
 _GIVES_TRUTH = re.compile("FOrd|FUnord|Ordered|Unordered|Is|SignBitSet|Any$|All$|.*(Equal|Than)$")
 # Declarations and control flow, which no call can stand for.
-_STRUCTURAL = {*range(69), INSTRUCTIONS["Decorate"][0], *range(245, 256)}
+_STRUCTURAL = {*range(69), INSTRUCTIONS["Decorate"][0], *range(245, 258)}
 
 
 def writer_for(callee: Function) -> Writer | None:

@@ -77,6 +77,7 @@ FORMS = {
         GroupNonUniformLogicalXor""",
     "SourceLanguage n": "Source=3",
     "i s": "Name=5",
+    "i n": "LifetimeStart=256 LifetimeStop",
     "T R i OpenCL.std i *": "ExtInst=12",
     "AddressingModel MemoryModel": "MemoryModel=14",
     "ExecutionModel i s i *": "EntryPoint=15",

@@ -83,6 +83,12 @@ def _alloca(body: Body, op: Op) -> int:
         sections.decorate(id, "Alignment", op.attrs["alignment"])
     if length is None:
         return body.define_pointer(op, type, "Bitcast", id)
+    if isinstance(type, ArrayType | StructType):
+        # Intel's driver interleaves the work-items' copies of a variable that has no marked
+        # lifetime, and then fills the wrong bytes when a part of it is set to zero.
+        body.effect("LifetimeStart", id, 0)
+        if body.label == body.first_label:
+            body.alive.append(id)
     body.pointees[op] = type
     return id
 
