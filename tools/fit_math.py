@@ -133,7 +133,6 @@ FITS = [
 SPLITS = [
     (mp.log(2), ["ln2_low"]),
     (mp.log(10), ["ln10_low"]),
-    (mp.log10(2), ["log10_2_low"]),
     (mp.pi / 2, ["half_pi_low", "half_pi_lowest"]),
 ]
 

@@ -340,8 +340,6 @@ float __ln2_low(float x) { return -1.9046542e-09f; }
 double __ln2_low(double x) { return 2.3190468138462996e-17; }
 float __ln10_low(float x) { return -3.1975436e-08f; }
 double __ln10_low(double x) { return -2.1707562233822494e-16; }
-float __log10_2_low(float x) { return -1.4320989e-08f; }
-double __log10_2_low(double x) { return -2.8037281277851704e-18; }
 float __half_pi_low(float x) { return -4.371139e-08f; }
 float __half_pi_lowest(float x) { return -1.7151245e-15f; }
 double __half_pi_low(double x) { return 6.123233995736766e-17; }

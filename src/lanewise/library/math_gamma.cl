@@ -31,7 +31,7 @@ gentype tgamma(gentype x) {
         gentype inverse = mad(r, __rgamma_fit(r), (gentype)1);
         result = x > 0.5f ? product / inverse : 1 / (product * inverse);
     } else {
-        gentype a = __at_most(fabs(x), (gentype)200);
+        gentype a = __at_most(fabs(x), (gentype)(sizeof(x) == 4 ? 48 : 200));  // see __exp_limit
         gentype low, log_less_one = __log_parts(a, &low) - 1;
         gentype weight = a - 0.5f, rest = __stirling_rest(a);
         gentype product = weight * log_less_one;

@@ -17,19 +17,26 @@ gentype __split_normal(gentype x, gentype *n) {
     return as_gentype((offset & (as_ugentype(__least_normal(x)) - 1)) + least);
 }
 
-// f and n, for any positive finite number.
-gentype __split(gentype x, gentype *n) {
-    bool denormal = x < __least_normal(x);
-    gentype exponent;
-    gentype mantissa = __split_normal(denormal ? x * __integral(x) : x, &exponent);
-    *n = exponent - (denormal ? (gentype)__fraction_bits(x) : 0);
-    return mantissa - 1;
+bool __is_positive_normal(gentype x) {
+    ugentype least = as_ugentype(__least_normal(x));
+    return as_ugentype(x) - least < as_ugentype((gentype)INFINITY) - least;
 }
 
 // `result` if x is positive and finite, and otherwise the logarithm of x.
 gentype __log_special(gentype x, gentype result) {
     result = x < INFINITY ? result : x;
     return x > 0 ? result : x == 0 ? -INFINITY : NAN;
+}
+
+// f and n, for any x. f is always finite, and a logarithm that is not finite comes as n.
+gentype __split(gentype x, gentype *n) {
+    gentype exponent, mantissa = __split_normal(x, &exponent);
+    if (!__is_positive_normal(x)) {
+        mantissa = __split_normal(x * __integral(x), &exponent);
+        exponent = __log_special(x, exponent - __fraction_bits(x));
+    }
+    *n = exponent;
+    return mantissa - 1;
 }
 
 // log(1 + f) - f.
@@ -43,20 +50,20 @@ double __log_rest(double f) {
 
 gentype log(gentype x) {
     gentype n, f = __split(x, &n);
-    return __log_special(x, fma(n, (gentype)M_LN2, f + __log_rest(f)));
+    return fma(n, (gentype)M_LN2, f + __log_rest(f));
 }
 
 gentype log2(gentype x) {
     gentype n, f = __split(x, &n);
     gentype factor = M_LOG2E;
-    return __log_special(x, mad(f, factor, __log_rest(f) * factor) + n);
+    return mad(f, factor, __log_rest(f) * factor) + n;
 }
 
+// log10(2) is in two parts, the first so short that its product is exact.
 gentype log10(gentype x) {
     gentype n, f = __split(x, &n);
-    gentype factor = M_LOG10E;
-    gentype small = mad(f, factor, mad(__log_rest(f), factor, n * __log10_2_low(x)));
-    return __log_special(x, fma(n, (gentype)0.30102999566398119521, small));
+    gentype factor = M_LOG10E, high = 0x1.344p-2, low = 4.605038981195213739e-6;
+    return mad(n, high, mad(f, factor, mad(__log_rest(f), factor, n * low)));
 }
 
 // log(1 + x) + extra log(2). Scaling x itself keeps the digits that 1 + x rounds away.
@@ -64,7 +71,10 @@ gentype __log1p_scaled(gentype x, gentype extra) {
     gentype n, sum = 1 + x;
     gentype scale = __split_normal(sum, &n) / sum;
     gentype f = mad(x, scale, scale - 1);
-    return __log_special(sum, fma(n + extra, (gentype)M_LN2, f + __log_rest(f)));
+    gentype result = fma(n + extra, (gentype)M_LN2, f + __log_rest(f));
+    if (!__is_positive_normal(sum))
+        result = __log_special(sum, result);
+    return result;
 }
 
 gentype log1p(gentype x) { return x == 0 ? x : __log1p_scaled(x, (gentype)-0.0f); }

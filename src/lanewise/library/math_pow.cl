@@ -35,7 +35,7 @@ gentype __log_parts(gentype x, gentype *low) {
     gentype high = fma(n, ln2, part + part);
     gentype rounding = mad(part, (gentype)2, fma(n, ln2, -high));
     *low = mad(n, __ln2_low(x), mad(part_low, (gentype)2, rounding));
-    return __log_special(x, high);
+    return high;
 }
 
 // exp((y + y_low) log(x)). It is NaN where that product is zero times infinity.
@@ -51,14 +51,15 @@ gentype __power(gentype x, gentype y, gentype y_low) {
 gentype powr(gentype x, gentype y) { return __power(x, y, (gentype)0); }
 
 gentype pow(gentype x, gentype y) {
-    gentype a = fabs(x), half_y = 0.5f * y;
-    gentype result = __power(a, a == 1 ? 0 : y, (gentype)0);
-    if (as_igentype(x) < 0) {
+    gentype a = fabs(x), result = __power(a, y, (gentype)0);
+    if ((as_igentype(x) < 0) | (result != result)) {
+        gentype half_y = 0.5f * y;
         bool whole = y == rint(y);
-        result = whole & (half_y != rint(half_y)) ? -result : result;
-        result = !whole & (a != 0) & (a != INFINITY) ? NAN : result;
+        result = (a == 1) | (y == 0) ? 1 : result;
+        result = whole & (half_y != rint(half_y)) ? copysign(result, x) : result;
+        result = !whole & (x < 0) & (x != -INFINITY) ? NAN : result;
     }
-    return y == 0 ? 1 : result;
+    return result;
 }
 
 // What converting n to the type of x loses.

@@ -1,7 +1,7 @@
-// Exact remainders, by long division with 20-bit digits. One digit is the usual case.
+// Exact remainders, by long division with 20-bit digits.
 
 // |x| modulo |y|, and the last digit of the quotient.
-gentype __divide(gentype x, gentype y, int *digit) {
+gentype __long_division(gentype x, gentype y, int *digit) {
     bool valid = (fabs(x) < INFINITY) & (fabs(y) > 0);
     bool reduce = valid & (fabs(x) >= fabs(y));
     gentype rest = reduce ? fabs(x) : 0;
@@ -21,6 +21,16 @@ gentype __divide(gentype x, gentype y, int *digit) {
     }
     *digit = (int)quotient;
     return reduce ? rest : valid ? fabs(x) : NAN;
+}
+
+// The same, quicker for the usual case of one digit that the division gets right.
+gentype __divide(gentype x, gentype y, int *digit) {
+    gentype quotient = trunc(fabs(x) / fabs(y));
+    gentype rest = fma(-quotient, fabs(y), fabs(x));
+    if ((quotient > 0x1p20f) | !(rest >= 0))
+        return __long_division(x, y, digit);
+    *digit = (int)quotient;
+    return rest;
 }
 
 gentype fmod(gentype x, gentype y) {
