@@ -31,7 +31,7 @@ class Image:
         if not isinstance(array, np.ndarray):
             raise LaunchError(f"an image needs a NumPy array, not {type(array).__name__}")
         self.array = array
-        self.order = order and _checked("channel order", order.upper(), ORDERS)
+        self.order = order and _checked("channel order", str(order).upper(), ORDERS)
         self.normalized = normalized
         self.channel_type = _channel_type(array.dtype, normalized)
 
@@ -54,8 +54,8 @@ class Sampler:
         filter: str = "nearest",
     ) -> None:
         self.normalized_coords = bool(normalized_coords)
-        self.addressing = _checked("addressing mode", addressing.lower(), ADDRESSING)
-        self.filter = _checked("filter", filter.lower(), FILTERS)
+        self.addressing = _checked("addressing mode", str(addressing).lower(), ADDRESSING)
+        self.filter = _checked("filter", str(filter).lower(), FILTERS)
         if "repeat" in self.addressing and not normalized_coords:
             raise LaunchError(f"addressing mode '{addressing}' needs normalized_coords=True")
 
