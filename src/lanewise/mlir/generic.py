@@ -120,7 +120,7 @@ def _merge_indices(op: Op, raw: Sequence[int]) -> None:
 def write_generic(w: Writer, op: Op) -> str:
     form = form_of(op.kind)
     operands, properties = _ungroup(op) if form else (op.operands, {})
-    attributes = dict(entries(op, form, {SEGMENTS, "case_values"} if form else set()))
+    attributes = dict(entries(op, form, {SEGMENTS, "case_values"} if form else set(), generic=True))
     if form:
         properties |= {
             name: attributes.pop(name)

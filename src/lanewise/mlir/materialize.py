@@ -41,6 +41,9 @@ from lanewise.ir.types import (
 )
 from lanewise.mlir.attributes import CONSTANT, Dense
 
+LOWERED = "$lowered"
+"""Marks a module whose constants are all to be of the llvm dialect."""
+
 MAX_VECTOR_ELEMENTS = 1 << 16
 MAX_REPEATED_ELEMENTS = 1 << 24
 
@@ -127,10 +130,8 @@ def to_attribute(constant: Const) -> Any:
 def defined_constant(op: Op) -> Const | None:
     """The constant that an operation of MLIR's stands for."""
     type = op.type
-    if (
-        isinstance(type, ScalableType)
-        or (_count(type) > MAX_VECTOR_ELEMENTS
-        and isinstance(type, VectorType))
+    if isinstance(type, ScalableType) or (
+        _count(type) > MAX_VECTOR_ELEMENTS and isinstance(type, VectorType)
     ):
         return None
     if op.kind is llvm_extras.ADDRESS_OF:
@@ -209,7 +210,7 @@ def is_inline_index(index: Value) -> bool:
 
 def missing_constants(owner: Op, region: Region, module: Module) -> list[Op]:
     """Operations for the start of an isolated region, for the constants that none defines."""
-    maker = _Maker(module, owner.kind.name.startswith("llvm."))
+    maker = _Maker(module, owner.kind.name.startswith("llvm.") or LOWERED in module.attrs)
     maker.region(region, set())
     return maker.ops
 

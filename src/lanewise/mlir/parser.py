@@ -27,7 +27,7 @@ from lanewise.mlir.directives import DIRECTIVES
 from lanewise.mlir.generic import read_generic, unknown_kind
 from lanewise.mlir.reader import Draft, Reader
 from lanewise.mlir.renames import find_kind
-from lanewise.mlir.scanner import MAX_DEPTH, MAX_EXPANSION, WORD, Alias, ParseError, token
+from lanewise.mlir.scanner import MAX_DEPTH, MAX_EXPANSION, WORD, Alias, ParseError, Scanner, token
 from lanewise.mlir.spelling import Speller
 from lanewise.mlir.syntax import Syntax
 from lanewise.mlir.type_parser import read_type
@@ -65,6 +65,17 @@ def read_module(
         inner.attrs = {**inner.attrs, SPACES: r.spaces, "untargeted": named is None}
         inner.layout = Layout(32 if triple in ("spir", "spirv32") else 64)
     return module
+
+
+def read_whole_type(source: Source) -> Type:
+    s = Scanner(source, space_maps.SPIR)
+    try:
+        type = read_type(s)
+        if s.pos < len(s.text):
+            raise s.expected("the end of the type")
+    except ParseError as error:
+        raise CompileError.at(Location(source, error.offset), error.message) from None
+    return type
 
 
 def nested_modules(module: Module) -> list[Module]:

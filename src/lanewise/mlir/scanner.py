@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
-from lanewise.diagnostics import Source
+from lanewise.diagnostics import CompileError, Source
 from lanewise.ir.types import Type
 from lanewise.targets.spaces import SpaceMap
 
@@ -36,6 +36,16 @@ SYMBOL = token(rf"@(?:[A-Za-z_][\w$.]*+|{_QUOTED})")
 _NESTING = re.compile(rf"{_QUOTED}|->|>=|[<>()\[\]{{}}]|[#!][\w$.]++(?!<)")
 _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|.)", re.DOTALL)
 _ESCAPES = {b"n": b"\n", b"t": b"\t", b'"': b'"', b"\\": b"\\"}
+
+
+def decode(data: bytes | str, name: str) -> Source:
+    """A file's text. Bytes that are not UTF-8 keep their values in strings."""
+    text = data if isinstance(data, str) else data.decode(errors="surrogateescape")
+    if text.startswith("ML\udcefR"):
+        raise CompileError.at(None, f"'{name}' is MLIR bytecode; only text is supported")
+    if "\0" in text:
+        raise CompileError.at(None, f"'{name}' is not MLIR text in UTF-8: it has a NUL byte")
+    return Source(name, re.sub("\r\n?", "\n", text.removeprefix("\ufeff")))
 
 
 class ParseError(Exception):

@@ -43,7 +43,9 @@ class Element(NamedTuple):
 _PART = re.compile(r"( *)(\(\?|\?\)|[%!^]\w+|@[\w.]+(?:=\w+)?|\{[\w ]+\}|\w+|->|\S)")
 
 
-def entries(op: Op, form: Form | None, hidden: set[str]) -> list[tuple[str, Any]]:
+def entries(
+    op: Op, form: Form | None, hidden: set[str], generic: bool = False
+) -> list[tuple[str, Any]]:
     """An operation's attributes and flags, as a dictionary has them."""
     declared = form.attributes if form else {}
     found = [
@@ -56,7 +58,9 @@ def entries(op: Op, form: Form | None, hidden: set[str]) -> list[tuple[str, Any]
             codec = CODECS[slot.constraint]
             value = op.flags & codec.mask if codec.mask else op.attrs.get(name, codec.default)
             if value != codec.default or codec.always_written:
-                found.append((name, codec.encode(value)))
+                # In vector.contract's own syntax, MLIR takes these only as strings.
+                is_plain = slot.constraint == "iterators" and not generic
+                found.append((name, value if is_plain else codec.encode(value)))
     return found
 
 

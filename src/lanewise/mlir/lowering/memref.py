@@ -1,0 +1,460 @@
+"""From the memref dialect to the llvm dialect."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from lanewise.ir import ops
+from lanewise.ir.constants import const, undef, zero
+from lanewise.ir.core import Op, Value
+from lanewise.ir.dialects import memref, scf
+from lanewise.ir.dialects.forms import mixed, parts
+from lanewise.ir.dialects.memref import memref_of
+from lanewise.ir.dialects.types import MemRefType
+from lanewise.ir.module import Global, Symbol
+from lanewise.ir.rewrite import replace_uses
+from lanewise.ir.types import I1, I64, VOID, ArrayType, IntType, Type, VectorType, bits_of, struct
+from lanewise.mlir.attributes import UNIT, Dense
+from lanewise.mlir.lowering import bounds, indices, structured
+from lanewise.mlir.lowering.conversion import Conversion, Patterns, nested_arrays, unsupported
+from lanewise.mlir.lowering.descriptor import (
+    HEADER_WORDS,
+    MemRefDescriptor,
+    descriptor_bytes,
+    element_ptr_type,
+    fields_of,
+    from_fields,
+)
+from lanewise.mlir.lowering.views import Geometry, geometry_of
+from lanewise.mlir.materialize import from_elements
+from lanewise.mlir.rewriting import Replacement
+
+MEMREF = Patterns()
+MAX_GLOBAL_BYTES = 1 << 30
+
+_ATOMICS = dict(
+    pair.split(":")
+    for pair in "addf:fadd addi:add andi:and assign:xchg maximumf:fmaximum maxnumf:fmax maxs:max "
+    "maxu:umax minimumf:fminimum minnumf:fmin mins:min minu:umin ori:or xori:xor".split()
+)
+
+
+def element_alignment(c: Conversion, type: Type) -> int:
+    """A vector in a memref may come from a cast of scalars, so only their alignment is certain."""
+    while isinstance(type, ArrayType | VectorType):
+        type = type.element
+    return c.module.layout.alignment(type)
+
+
+def _bytes(c: Conversion, element: Type, count: Value) -> Value:
+    return indices.mul(c, count, c.module.layout.size(element))
+
+
+def _sizes(c: Conversion, type: MemRefType, dynamic: Sequence[Value]) -> list[Value]:
+    given = iter(c.get_all(dynamic))
+    return [next(given) if size is None else const(I64, size) for size in type.shape]
+
+
+# Allocation
+
+
+def convert_global(c: Conversion, symbol: Symbol) -> Symbol:
+    type, value = symbol.attrs["type"], symbol.attrs.get("initial_value")
+    if not c.converts([type]) or type.layout is not None:
+        return symbol
+    array = nested_arrays(c.type(type.element), type.shape)
+    if c.module.layout.size(array) > MAX_GLOBAL_BYTES:
+        raise unsupported(symbol, f"of more than {MAX_GLOBAL_BYTES} bytes")
+    initializer = from_elements(array, value.values) if isinstance(value, Dense) else None
+    if value is UNIT or (value is None and not symbol.is_exported):
+        initializer = undef(array)
+    elif value is not None and initializer is None:
+        raise unsupported(symbol, "with this initial value")
+    alignment = symbol.attrs.get("alignment", 0)
+    variable = Global(
+        symbol.symbol, array, c.space(type), alignment, initializer, symbol.linkage, symbol.loc
+    )
+    variable.is_constant = "constant" in symbol.attrs
+    return variable
+
+
+@MEMREF("memref.get_global")
+def _get_global(c: Conversion, op: Op) -> Replacement:
+    variable, type = c.module.symbols[op.attrs["name"]], memref_of(op)
+    if not isinstance(variable, Global):
+        return None
+    owner = zero(variable.address.type)
+    return MemRefDescriptor.contiguous(c, type, owner, variable.address, _sizes(c, type, ())).pack(
+        c, type
+    )
+
+
+def _allocate(c: Conversion, op: Op, sizes: Sequence[Value]) -> MemRefDescriptor:
+    type = memref_of(op)
+    if type.layout is not None:
+        raise unsupported(op, "with a layout")
+    element, pointer = c.type(type.element), element_ptr_type(c, type)
+    bounds.check_allocation(c, sizes, element)
+    count = indices.row_major(c, const(I64, 1), sizes)[0]
+    alignment = op.attrs.get("alignment", 0)
+    if op.kind is memref.ALLOCA:
+        slot = c.stack_slot(element, count, pointer, alignment)
+        return MemRefDescriptor.contiguous(c, type, zero(pointer), slot, sizes)
+    size = indices.add(c, _bytes(c, element, count), alignment)
+    raw = c.call_runtime("malloc", [size], c.default_pointer)
+    if c.checked:
+        c.check(c.icmp("ne", raw, zero(raw.type)), "cannot allocate {} bytes", size)
+    allocated = aligned = c.cast(ops.ADDRSPACECAST, raw, pointer)
+    if alignment:
+        gap = c.binary(ops.SUB, const(I64, 0), c.cast(ops.PTRTOINT, allocated, I64))
+        aligned = c.offset(allocated, c.binary(ops.AND, gap, alignment - 1))
+    return MemRefDescriptor.contiguous(c, type, allocated, aligned, sizes)
+
+
+@MEMREF("memref.alloc memref.alloca")
+def _alloc(c: Conversion, op: Op) -> Value:
+    type = memref_of(op)
+    return _allocate(c, op, _sizes(c, type, parts(op)["sizes"])).pack(c, type)
+
+
+def _free(c: Conversion, buffer: MemRefDescriptor) -> None:
+    c.call_runtime("free", [c.cast(ops.ADDRSPACECAST, buffer.allocated, c.default_pointer)])
+
+
+@MEMREF("memref.dealloc")
+def _dealloc(c: Conversion, op: Op) -> Replacement:
+    _free(c, MemRefDescriptor.unpack(c, op.operands[0]))
+    return []
+
+
+@MEMREF("memref.realloc")
+def _realloc(c: Conversion, op: Op) -> Value:
+    old, type = MemRefDescriptor.unpack(c, op.operands[0]), memref_of(op)
+    new = _allocate(c, op, _sizes(c, type, op.operands[1:]))
+    kept = c.binary(ops.SMIN, old.sizes[0], new.sizes[0])
+    c.append(ops.MEMCPY, VOID, [new.aligned, old.aligned, _bytes(c, old.element, kept)])
+    _free(c, old)
+    return new.pack(c, type)
+
+
+# Access
+
+
+def _address(c: Conversion, op: Op) -> tuple[Value, int]:
+    """Of the element that an operation names, and its alignment."""
+    named = parts(op)
+    buffer = MemRefDescriptor.unpack(c, named["memref"][0])
+    pointer = buffer.pointer(c, buffer.position(c, c.get_all(named["indices"])), ops.INBOUNDS)
+    return pointer, op.attrs.get("alignment") or element_alignment(c, buffer.element)
+
+
+@MEMREF("memref.load")
+def _load(c: Conversion, op: Op) -> Value:
+    return c.load(c.type(op.type), *_address(c, op))
+
+
+@MEMREF("memref.store")
+def _store(c: Conversion, op: Op) -> Replacement:
+    c.store(c.get(op.operands[0]), *_address(c, op))
+    return []
+
+
+@MEMREF("memref.prefetch")
+def _prefetch(c: Conversion, op: Op) -> Replacement:
+    return []
+
+
+@MEMREF("memref.atomic_rmw memref.generic_atomic_rmw")
+def _atomic(c: Conversion, op: Op) -> Value:
+    (pointer, alignment), type, kind = _address(c, op), c.type(op.type), op.attrs.get("kind")
+    if bits_of(type) not in (8, 16, 32, 64):
+        raise unsupported(op, f"on {type}")
+    if kind in _ATOMICS:
+        attrs = {"bin_op": _ATOMICS[kind], "ordering": "acq_rel", "alignment": alignment}
+        return c.append(ops.ATOMICRMW, type, [pointer, c.get(op.operands[0])], attrs)
+    word = IntType(bits_of(type))
+
+    def attempt(args: list[Value]) -> Sequence[Value]:
+        old = c.cast(ops.BITCAST, args[0], type)
+        if kind:
+            new = c.binary(ops.FMUL if kind == "mulf" else ops.MUL, old, c.get(op.operands[0]))
+        else:
+            new = _inline_update(c, op, old)
+        attrs = {
+            "success_ordering": "acq_rel",
+            "failure_ordering": "monotonic",
+            "alignment": alignment,
+        }
+        outcome = c.append(
+            ops.CMPXCHG, struct(word, I1), [pointer, args[0], c.cast(ops.BITCAST, new, word)], attrs
+        )
+        return [c.invert(c.extract_value(outcome, 1)), c.extract_value(outcome, 0)]
+
+    first = c.append(
+        ops.LOAD, word, [pointer], {"alignment": alignment, "ordering": "monotonic"}, ops.ATOMIC
+    )
+    regions = (
+        structured.build_region(c, [word], attempt, scf.CONDITION),
+        structured.build_region(c, [word], list),
+    )
+    return c.cast(
+        ops.BITCAST, structured.add_structured(c, scf.WHILE, [first], [word], *regions)[0], type
+    )
+
+
+def _inline_update(c: Conversion, op: Op, old: Value) -> Value:
+    body = op.regions[0].blocks[0]
+    replace_uses(op.regions[0], {body.args[0]: c.restore(old, op.type)})
+    c.block.ops += body.ops[:-1]
+    return c.get(body.terminator.operands[0])
+
+
+@MEMREF("memref.copy")
+def _copy(c: Conversion, op: Op) -> Replacement:
+    types = [memref_of(value) for value in op.operands]
+    ranked = next((type for type in types if type.is_ranked), None)
+    if ranked is None:
+        _copy_unranked(c, op)
+        return []
+    source, target = (_as_ranked(c, value, len(ranked.shape)) for value in op.operands)
+    bounds.check_equal(c, source.sizes, target.sizes, "memref.copy from size {} to size {}")
+    if all(type.is_ranked and type.layout is None for type in types):
+        count = indices.row_major(c, const(I64, 1), source.sizes)[0]
+        c.append(
+            ops.MEMMOVE, VOID, [target.aligned, source.aligned, _bytes(c, source.element, count)]
+        )
+        return []
+
+    def nest(subscripts: list[Value]) -> Sequence[Value]:
+        if len(subscripts) < len(source.sizes):
+            return structured.build_for(
+                c, source.sizes[len(subscripts)], (), lambda i, _: nest([*subscripts, i])
+            )
+        _move(c, source, source.position(c, subscripts), target, target.position(c, subscripts))
+        return ()
+
+    return nest([])
+
+
+def _move(
+    c: Conversion, source: MemRefDescriptor, start: Value, target: MemRefDescriptor, end: Value
+) -> None:
+    alignment = element_alignment(c, source.element)
+    c.store(
+        c.load(source.element, source.pointer(c, start), alignment),
+        target.pointer(c, end),
+        alignment,
+    )
+
+
+def _word(c: Conversion, unranked: Value, index: Value) -> Value:
+    """A pointer to the size or stride with that index, counting all sizes first."""
+    place = fields_of(c, c.get(unranked), memref_of(unranked))[1]
+    return c.gep(I64, place, [indices.add(c, index, HEADER_WORDS)])
+
+
+def _rank_of(c: Conversion, value: Value) -> Value:
+    type = memref_of(value)
+    return const(I64, len(type.shape)) if type.is_ranked else fields_of(c, c.get(value), type)[0]
+
+
+def _copy_unranked(c: Conversion, op: Op) -> None:
+    """Count through the elements, and take each count apart into subscripts."""
+    buffers = [MemRefDescriptor.unpack(c, value) for value in op.operands]
+    rank, other_rank = (_rank_of(c, value) for value in op.operands)
+    bounds.check_equal(c, [rank], [other_rank], "memref.copy from rank {} to rank {}")
+
+    def multiply(i: Value, carried: Sequence[Value]) -> Sequence[Value]:
+        size, other = (c.load(I64, _word(c, value, i), 8) for value in op.operands)
+        bounds.check_equal(c, [size], [other], "memref.copy from size {} to size {}")
+        return [c.binary(ops.MUL, carried[0], size)]
+
+    def locate(i: Value, carried: Sequence[Value]) -> Sequence[Value]:
+        rest, *positions = carried
+        size = c.load(I64, _word(c, op.operands[0], i), 8)
+        subscript = c.binary(ops.UREM, rest, size)
+        strides = [
+            c.load(I64, _word(c, value, indices.add(c, i, rank)), 8) for value in op.operands
+        ]
+        moved = [
+            indices.linear(c, p, [subscript], [s]) for p, s in zip(positions, strides, strict=True)
+        ]
+        return [c.binary(ops.UDIV, rest, size), *moved]
+
+    def move(count: Value, _: Sequence[Value]) -> Sequence[Value]:
+        found = structured.build_for(
+            c, rank, [count, *[buffer.offset for buffer in buffers]], locate
+        )
+        _move(c, buffers[0], found[1], buffers[1], found[2])
+        return ()
+
+    structured.build_for(c, structured.build_for(c, rank, [const(I64, 1)], multiply)[0], (), move)
+
+
+# Questions
+
+
+@MEMREF("memref.rank")
+def _rank(c: Conversion, op: Op) -> Value:
+    return _rank_of(c, op.operands[0])
+
+
+@MEMREF("memref.dim")
+def _dim(c: Conversion, op: Op) -> Value:
+    source, index = op.operands[0], c.get(op.operands[1])
+    if c.checked:
+        rank = _rank_of(c, source)
+        c.check(c.icmp("ult", index, rank), "dimension {} of a memref of rank {}", index, rank)
+    if not memref_of(source).is_ranked:
+        return c.load(I64, _word(c, source, index), 8)
+    size, *others = MemRefDescriptor.unpack(c, source).sizes
+    for i, other in enumerate(others, 1):
+        size = indices.select(c, c.icmp("eq", index, i), other, size)
+    return size
+
+
+@MEMREF("memref.extract_strided_metadata")
+def _metadata(c: Conversion, op: Op) -> Replacement:
+    buffer = MemRefDescriptor.unpack(c, op.operands[0])
+    base = buffer._replace(offset=const(I64, 0), sizes=(), strides=())
+    packed = base.pack(c, memref_of(op.results[0]))
+    c.origins[packed] = op.operands[0]
+    return [packed, *buffer.numbers]
+
+
+@MEMREF("memref.extract_aligned_pointer_as_index")
+def _aligned_pointer(c: Conversion, op: Op) -> Value:
+    return c.cast(ops.PTRTOINT, MemRefDescriptor.unpack(c, op.operands[0]).aligned, I64)
+
+
+# Casts and views
+
+
+@MEMREF("memref.assume_alignment memref.distinct_objects")
+def _unchanged(c: Conversion, op: Op) -> Replacement:
+    return c.get_all(op.operands)
+
+
+def _as_ranked(c: Conversion, value: Value, rank: int) -> MemRefDescriptor:
+    buffer = MemRefDescriptor.unpack(c, value)
+    if memref_of(value).is_ranked:
+        return buffer
+    bounds.check_equal(
+        c, [_rank_of(c, value)], [const(I64, rank)], "a memref of rank {} is used as one of rank {}"
+    )
+    words = [c.load(I64, _word(c, value, const(I64, i)), 8) for i in range(2 * rank)]
+    return buffer._replace(sizes=words[:rank], strides=words[rank:])
+
+
+def _unranked(c: Conversion, type: MemRefType, buffer: MemRefDescriptor, rank: Value) -> Value:
+    """A new unranked memref, whose sizes and strides are those in `buffer` or still to be set."""
+    words = indices.binary(c, ops.LSHR, descriptor_bytes(c, rank), 3)
+    place = c.stack_slot(I64, words, c.default_pointer)
+    for i, field in enumerate([buffer.allocated, buffer.aligned, *buffer.numbers]):
+        c.store(field, c.gep(I64, place, [i]), 8)
+    return from_fields(c, type, [rank, place])
+
+
+@MEMREF("memref.cast")
+def _cast(c: Conversion, op: Op) -> Value:
+    source, type = op.operands[0], memref_of(op)
+    if not type.is_ranked:
+        return _unranked(c, type, MemRefDescriptor.unpack(c, source), _rank_of(c, source))
+    buffer = _as_ranked(c, source, len(type.shape))
+    bounds.check_cast(c, buffer, type)
+    return buffer.pack(c, type)
+
+
+@MEMREF("memref.memory_space_cast")
+def _memory_space_cast(c: Conversion, op: Op) -> Value:
+    source, type = op.operands[0], memref_of(op)
+    buffer, pointer = MemRefDescriptor.unpack(c, source), element_ptr_type(c, type)
+    allocated, aligned = (
+        c.cast(ops.ADDRSPACECAST, p, pointer) for p in (buffer.allocated, buffer.aligned)
+    )
+    buffer = buffer._replace(allocated=allocated, aligned=aligned)
+    if type.is_ranked:
+        return buffer.pack(c, type)
+    rank, start = _rank_of(c, source), const(I64, 0)
+    result = _unranked(c, type, buffer, rank)
+    ends = [_word(c, value, start) for value in (c.restore(result, type), source)]
+    c.append(ops.MEMCPY, VOID, [*ends, indices.mul(c, rank, 16)])
+    return result
+
+
+@MEMREF(
+    "memref.subview memref.expand_shape memref.collapse_shape memref.transpose memref.reinterpret_cast"
+)
+def _strided_view(c: Conversion, op: Op) -> Value:
+    source, type = MemRefDescriptor.unpack(c, op.operands[0]), memref_of(op)
+    offset, sizes, strides = geometry_of(
+        c, op, Geometry(source.offset, source.sizes, source.strides), c.get
+    )
+    view = source._replace(offset=offset, sizes=sizes, strides=strides).fixed_by(type)
+    if c.checked and op.kind is memref.SUBVIEW:
+        lists = [
+            c.get_all(mixed(op, name, f"static_{name}")) for name in ("offsets", "sizes", "strides")
+        ]
+        bounds.check_slice(c, source.sizes, *lists)
+    elif c.checked and op.kind is not memref.TRANSPOSE:
+        # How far a bare base or an unranked memref reaches is not known.
+        whole = c.origins.get(c.get(op.operands[0]), op.operands[0])
+        if memref_of(whole).shape or op.kind is not memref.REINTERPRET_CAST:
+            bounds.check_within(c, view, MemRefDescriptor.unpack(c, whole))
+    return view.pack(c, type)
+
+
+@MEMREF("memref.view")
+def _view(c: Conversion, op: Op) -> Value:
+    source, type = MemRefDescriptor.unpack(c, op.operands[0]), memref_of(op)
+    shift, sizes = c.get(op.operands[1]), _sizes(c, type, op.operands[2:])
+    view = MemRefDescriptor.contiguous(
+        c, type, source.allocated, c.offset(source.aligned, shift), sizes
+    )
+    if c.checked:
+        bounds.check_allocation(c, sizes, view.element)
+        length = _bytes(c, view.element, indices.row_major(c, const(I64, 1), sizes)[0])
+        bounds.check_slice(c, source.sizes, [shift], [length], [const(I64, 1)])
+    return view.pack(c, type)
+
+
+@MEMREF("memref.reshape")
+def _reshape(c: Conversion, op: Op) -> Value:
+    source, shape = (MemRefDescriptor.unpack(c, value) for value in op.operands)
+    type, one = memref_of(op), const(I64, 1)
+
+    def size_at(i: Value) -> Value:
+        size = c.load(
+            shape.element,
+            shape.pointer(c, shape.position(c, [i])),
+            element_alignment(c, shape.element),
+        )
+        return c.resize(size, I64, signed=True)
+
+    if type.is_ranked:
+        sizes = [
+            size_at(const(I64, i)) if n is None else const(I64, n) for i, n in enumerate(type.shape)
+        ]
+        view = MemRefDescriptor.contiguous(c, type, source.allocated, source.aligned, sizes)
+        bounds.check_allocation(c, sizes, source.element)
+        count, result = indices.row_major(c, one, sizes)[0], view.pack(c, type)
+    else:
+        rank = shape.sizes[0]
+        result = _unranked(c, type, source._replace(sizes=(), strides=()), rank)
+
+        def fill(step: Value, carried: Sequence[Value]) -> Sequence[Value]:
+            i = c.binary(ops.SUB, indices.add(c, rank, -1), step)
+            size = size_at(i)
+            for word, at in ((size, i), (carried[0], indices.add(c, i, rank))):
+                c.store(word, _word(c, c.restore(result, type), at), 8)
+            return [c.binary(ops.MUL, carried[0], size)]
+
+        count = structured.build_for(c, rank, [one], fill)[0]
+    if c.checked and memref_of(op.operands[0]).is_ranked:
+        bounds.check_equal(
+            c,
+            indices.row_major(c, one, source.sizes)[:1],
+            [count],
+            "memref.reshape of {} elements to {}",
+        )
+    return result

@@ -1,0 +1,112 @@
+"""The lowerings, by the names that `mlir-opt` gives them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from lanewise.ir.builder import Builder
+from lanewise.ir.constants import Const
+from lanewise.ir.core import Op, Value
+from lanewise.ir.dialects import func, memref
+from lanewise.ir.dialects.types import is_llvm
+from lanewise.ir.module import Function, Module, Symbol
+from lanewise.mlir.lowering import functions, structured
+from lanewise.mlir.lowering.affine import lower_affine
+from lanewise.mlir.lowering.arith import ARITH, MATH, UB
+from lanewise.mlir.lowering.conversion import Conversion, Pattern, Patterns, reconcile
+from lanewise.mlir.lowering.functions import CF, FUNC
+from lanewise.mlir.lowering.memref import MEMREF, convert_global
+from lanewise.mlir.lowering.printing import PRINTING
+from lanewise.mlir.lowering.vector import VECTOR
+from lanewise.mlir.lowering.vector_math import VECTOR_MATH
+from lanewise.mlir.lowering.vector_memory import VECTOR_MEMORY
+from lanewise.mlir.lowering.views import expand_strided_metadata
+from lanewise.mlir.materialize import LOWERED
+from lanewise.mlir.parser import nested_modules
+from lanewise.mlir.rewriting import rewrite
+
+_VECTOR = VECTOR, VECTOR_MATH, VECTOR_MEMORY, PRINTING
+EVERYTHING = ARITH, MATH, UB, CF, FUNC, MEMREF, *_VECTOR
+
+
+def merged(*tables: Patterns) -> dict[str, Pattern]:
+    return {name: pattern for table in tables for name, pattern in table.items()}
+
+
+def convert(c: Conversion) -> None:
+    """Apply the patterns to one module, and convert the symbols and blocks that go with them."""
+    module = c.module
+    if "memref.load" in c.patterns:
+        for i, op in enumerate(module.body.ops):
+            if isinstance(op, Symbol) and op.kind is memref.GLOBAL:
+                module.body.ops[i] = module.symbols[op.symbol] = convert_global(c, op)
+    for function in [op for op in module.body.ops if isinstance(op, Function)]:
+        signature = function.signature
+        if "memref.load" in c.patterns:
+            structured.flatten(function, lambda op: op.kind is memref.ALLOCA_SCOPE)
+        c.begin(function)
+        if (
+            "func.call" in c.patterns
+            and function.kind is func.FUNC
+            and c.converts([*signature.params, *signature.results])
+        ):
+            functions.convert_signature(c, function)
+        if "cf.br" in c.patterns:
+            functions.convert_block_arguments(c, function)
+        if not function.is_declaration:
+            c.run()
+    if "arith.constant" in c.patterns:
+        module.attrs = {**module.attrs, LOWERED: True}
+        for function in module.functions:
+            rewrite(function, lambda b, op: _cast_constants(c, b, op))
+
+
+def _cast_constants(c: Conversion, b: Builder, op: Op) -> None:
+    """What is not lowered yet gets its indices and vectors from constants of the llvm dialect."""
+
+    def casted(value: Value) -> Value:
+        needs_cast = (
+            isinstance(value, Const) and not is_llvm(value.type) and c.converts([value.type])
+        )
+        return b.append(func.CAST, value.type, [c.get(value)]) if needs_cast else value
+
+    op.operands = [casted(value) for value in op.operands]
+    for edge in op.edges:
+        edge.args = [casted(value) for value in edge.args]
+
+
+def _conversion(*tables: Patterns) -> Callable[[Module], None]:
+    def run(root: Module) -> None:
+        for module in nested_modules(root):
+            convert(Conversion(module, merged(*tables)))
+
+    return run
+
+
+def _lower_everything(root: Module) -> None:
+    lower_affine(root)
+    structured.flatten(root)
+    _conversion(*EVERYTHING)(root)
+
+
+def _done_later(root: Module) -> None:
+    """For MLIR's preparatory passes. The conversions here need none."""
+
+
+_TABLE: dict[str, Callable[[Module], None]] = {
+    "lower-affine": lower_affine,
+    "convert-scf-to-cf convert-scf-to-std": structured.flatten,
+    "expand-strided-metadata": expand_strided_metadata,
+    "convert-arith-to-llvm": _conversion(ARITH),
+    "convert-math-to-llvm convert-math-to-libm": _conversion(MATH),
+    "convert-ub-to-llvm": _conversion(UB),
+    "convert-cf-to-llvm": _conversion(CF),
+    "convert-func-to-llvm": _conversion(FUNC),
+    "convert-std-to-llvm": _conversion(ARITH, CF, FUNC),
+    "finalize-memref-to-llvm convert-memref-to-llvm": _conversion(MEMREF),
+    "convert-vector-to-llvm": _conversion(*_VECTOR),
+    "convert-to-llvm test-lower-to-llvm": _lower_everything,
+    "reconcile-unrealized-casts": reconcile,
+    "convert-vector-to-scf arith-expand memref-expand lower-vector-mask convert-index-to-llvm convert-async-to-llvm": _done_later,
+}
+LOWERINGS = {name: lowering for names, lowering in _TABLE.items() for name in names.split()}
