@@ -49,7 +49,7 @@ class Strides:
     ) -> None:
         self.known: dict[Value, Stride] = dict.fromkeys(sources, Stride(1))
         self._varying = varying
-        self._lanes = lanes
+        self.lanes = lanes
         self._small_objects = small_objects
         known, unrelated = self.known, self.known.keys().isdisjoint
         entered: set[Block] = set()
@@ -112,7 +112,7 @@ class Strides:
 
     def _likely_step(self, op: Op, steps: list[int]) -> int | None:
         kind, step, number = op.kind, max(steps, key=abs), int_value(op.operands[-1])
-        span = abs(step) * self._lanes
+        span = abs(step) * self.lanes
         if kind in _BOUNDS or kind in (ops.SELECT, ops.SEXT, ops.ZEXT, ops.OR):
             return step
         if kind is ops.XOR:

@@ -140,6 +140,10 @@ class Floating(Builder):
         self.known: dict[Hashable, Value] = {}
         self.temporary: list[Hashable] | None = None
 
+    @property
+    def is_confined(self) -> bool:
+        return self.temporary is not None
+
     @contextmanager
     def confined(self) -> Iterator[None]:
         """Meanwhile, put new operations in the current block, and then forget them."""

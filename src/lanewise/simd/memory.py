@@ -18,9 +18,9 @@ _MOST_PITCH = 8
 _ROW_BYTES = 16  # the most that one lane of a gather moves at once
 
 
-def is_dense(step: int, size: int) -> bool:
+def is_dense(step: int, size: int, width: int) -> bool:
     """Whether lanes that far apart are worth loading together with what lies between."""
-    return step % size == 0 and abs(step) <= size * _MOST_PITCH
+    return step % size == 0 and abs(step) <= size * min(width, _MOST_PITCH)
 
 
 class Memory:
@@ -44,7 +44,11 @@ class Memory:
         stride = lanes.strides.of(offset) if is_one_object else None
         if stride is not None and not stride.guesses:
             return self._evenly_spaced(op, stride.step, mask)
-        if stride is None or op.kind is PROBE or not is_dense(stride.step, access_of(op).size):
+        if (
+            stride is None
+            or op.kind is PROBE
+            or not is_dense(stride.step, access_of(op).size, lanes.width)
+        ):
             return self._scattered(op, mask)
         step, passed = stride.step, set(self.bounds.passed)
         results = self.code.either(
@@ -68,7 +72,7 @@ class Memory:
         pointer = pure.step(I8, pure.pointer(lanes.scalar(base)), start)
         if step == 0:
             return self._uniform(op, pointer, mask)
-        if op.kind is SERIAL or not is_dense(step, access.size):
+        if op.kind is SERIAL or not is_dense(step, access.size, lanes.width):
             steps = lanes.steps(I32 if abs(step) < 1 << 24 else I64, step)
             return self._at(
                 op, lambda delta: pure.step(I8, pure.step(I8, pointer, delta), steps), mask

@@ -12,9 +12,10 @@ from lanewise.ir import ops
 from lanewise.ir.constants import TRUE, aggregate, const, undef, zero
 from lanewise.ir.core import Value
 from lanewise.ir.layout import power_of_two_above
-from lanewise.ir.types import I1, I64, VOID, Type, VectorType, bits_of, vector
+from lanewise.ir.types import I1, I64, VOID, Type, bits_of, vector
 from lanewise.simd.code import POINTER
 from lanewise.simd.lanes import Lanes, Mask
+from lanewise.simd.shuffles import Shuffles
 from lanewise.targets.processors import Processor
 
 _UNALIGNED = {"alignment": 1}
@@ -28,49 +29,42 @@ class Moves:
         self.width = lanes.width
         self.processor = processor
         self.trash = trash
+        self.shuffles = Shuffles(lanes.code)
 
     # Lanes that are `pitch` elements apart. `start` is the first lane's address.
 
     def load_dense(
         self, type: Type, start: Value, pitch: int, window: Sequence[int], mask: Mask
     ) -> list[Value]:
-        start, places, chunks = self._chunks(type, start, pitch, window)
-        owners = {place: lane for row in places for lane, place in enumerate(row)}
-        loaded = []
-        for first in chunks:
-            wanted = [owners.get(first + i) for i in range(self.width)]
-            enabled = None if mask.value is None else self._enabled(mask, wanted)
-            loaded.append(self._load(type, self.pure.step(type, start, first), enabled))
-        # The last chunk is moved back so as to end with the last element.
-        overlap = (len(chunks) - 1) * self.width - chunks[-1]
-        whole = self._concatenate(loaded)
-        edge = (len(chunks) - 1) * self.width
-        return [self._pick(whole, [p + overlap * (p >= edge) for p in row]) for row in places]
+        width, chunks = self.width, []
+        for first, owners in self._chunks(pitch, window):
+            # The last chunk moves back, so as not to read beyond the last element.
+            excess = width - len(owners)
+            enabled = None if mask.value is None else self._enabled(mask, [None] * excess + owners)
+            chunk = self._load(type, self.pure.step(type, start, first - excess), enabled)
+            chunks.append(self.shuffles.pick([chunk], [*range(excess, width), *[-1] * excess]))
+        columns = self.shuffles.deal(chunks, abs(pitch), window)
+        return [self.shuffles.reverse(column) if pitch < 0 else column for column in columns]
 
     def store_dense(
         self, values: Sequence[Value], start: Value, pitch: int, window: Sequence[int], mask: Mask
     ) -> None:
-        type, width = values[0].type.scalar, self.width
-        start, places, chunks = self._chunks(type, start, pitch, window)
-        sources = {
-            p: i * width + lane for i, row in enumerate(places) for lane, p in enumerate(row)
-        }
-        whole = self._concatenate(values)
-        for first in chunks:
-            picked = [sources.get(first + i, -1) for i in range(width)]
-            enabled = self._enabled(mask, [i % width if i >= 0 else None for i in picked])
-            self._store(self._pick(whole, picked), self.pure.step(type, start, first), enabled)
+        type = values[0].type.scalar
+        filled: list[Value] = [undef(values[0].type)] * abs(pitch)
+        for place, value in zip(window, values, strict=True):
+            filled[place] = self.shuffles.reverse(value) if pitch < 0 else value
+        chunks = self.shuffles.interleave(filled)
+        for chunk, (first, owners) in zip(chunks, self._chunks(pitch, window), strict=True):
+            enabled = self._enabled(mask, owners + [None] * (self.width - len(owners)))
+            self._store(chunk, self.pure.step(type, start, first), enabled)
 
-    def _chunks(
-        self, type: Type, start: Value, pitch: int, window: Sequence[int]
-    ) -> tuple[Value, list[list[int]], list[int]]:
-        """The lowest address, each number's place from there, and where each vector starts."""
-        width = self.width
+    def _chunks(self, pitch: int, window: Sequence[int]) -> list[tuple[int, list[int | None]]]:
+        """Where each vector of elements starts, and the lane that each element belongs to."""
+        width, lanes = self.width, range(self.width)[:: 1 if pitch > 0 else -1]
+        owners = [lane if at in window else None for lane in lanes for at in range(abs(pitch))]
+        del owners[len(owners) - abs(pitch) + max(window) + 1 :]
         lowest = min(0, pitch * (width - 1))
-        places = [[lane * pitch + at - lowest for lane in range(width)] for at in window]
-        count = abs(pitch) * (width - 1) + max(window) + 1
-        chunks = [min(first, count - width) for first in range(0, count, width)]
-        return self.pure.step(type, start, lowest), places, chunks
+        return [(lowest + i * width, owners[i * width :][:width]) for i in range(abs(pitch))]
 
     def _enabled(self, mask: Mask, owners: Sequence[int | None]) -> Value | None:
         """The mask for elements that belong to these lanes, or to none."""
@@ -126,35 +120,64 @@ class Moves:
     def _has_masked(self, type: Type) -> bool:
         return 0 < self.processor.masked_bytes * 8 <= bits_of(type)
 
-    # Lanes with unrelated addresses
+    # Lanes with unrelated addresses. Code that seldom runs is made short rather than fast.
 
     def gather(self, type: Type, pointers: Value, window: Sequence[int], mask: Mask) -> list[Value]:
         code, count = self.code, max(window) + 1
+        if self.pure.is_confined and not self._has_gather(type):
+
+            def one(lane: Value, pointer: Value) -> list[Value]:
+                return [code.load(type, code.gep(type, pointer, [at]), 1) for at in window]
+
+            return self.each(mask, [pointers], one)
+        if self.pure.is_confined and len(window) > 1:
+            places = [self.pure.step(type, pointers, at) for at in window]
+            return [self.gather(type, place, [0], mask)[0] for place in places]
         if len(window) > 1:
-            row = vector(type, count)
-            rows = [code.load(row, pointer, 1) for pointer in self._each_pointer(pointers, mask)]
-            whole = self._concatenate(rows)
-            return [self._pick(whole, range(at, at + count * self.width, count)) for at in window]
+            row, pitch = vector(type, count), power_of_two_above(count)
+            rows: list[Value] = [
+                code.load(row, pointer, 1) for pointer in self._each_pointer(pointers, mask)
+            ]
+            rows = [
+                self.shuffles.pick([row], [*range(count), *[-1] * (pitch - count)]) for row in rows
+            ]
+            return self.shuffles.deal(self.shuffles.regroup(rows, self.width), pitch, window)
         pointers, enabled = self._for_hardware(type, pointers, mask)
         wide = self.lanes.wide(type)
         return [code.append(ops.GATHER, wide, (pointers, enabled, zero(wide)), _UNALIGNED)]
 
     def scatter(self, values: Sequence[Value], pointers: Value, mask: Mask) -> None:
         """The values are a window without gaps."""
-        code, width = self.code, self.width
-        if len(values) > 1:
-            whole = self._concatenate(values)
+        code = self.code
+        if self.pure.is_confined:
+
+            def one(lane: Value, pointer: Value, *numbers: Value) -> list[Value]:
+                for at, number in enumerate(numbers):
+                    code.store(number, code.gep(number.type, pointer, [at]), 1)
+                return []
+
+            self.each(mask, [pointers, *values], one)
+        elif len(values) > 1:
+            padding = [undef(values[0].type)] * (power_of_two_above(len(values)) - len(values))
+            chunks, pitch = (
+                self.shuffles.interleave([*values, *padding]),
+                len(values) + len(padding),
+            )
             for lane, pointer in enumerate(self._each_pointer(pointers, mask)):
-                code.store(self._pick(whole, range(lane, width * len(values), width)), pointer, 1)
+                places = range(lane * pitch, lane * pitch + len(values))
+                code.store(self.shuffles.pick(chunks, places), pointer, 1)
         else:
             pointers, enabled = self._for_hardware(values[0].type, pointers, mask)
             code.append(ops.SCATTER, VOID, (values[0], pointers, enabled), _UNALIGNED)
 
     def _for_hardware(self, type: Type, pointers: Value, mask: Mask) -> tuple[Value, Value]:
         """Without a real instruction, a mask would cost a branch for each lane."""
-        if mask.value is not None and self.processor.predicated and bits_of(type) >= 32:
+        if mask.value is not None and self._has_gather(type):
             return pointers, mask.value
         return self._harmless(pointers, mask), self.lanes.splat(TRUE)
+
+    def _has_gather(self, type: Type) -> bool:
+        return self.processor.predicated and bits_of(type) >= 32
 
     def _harmless(self, pointers: Value, mask: Mask) -> Value:
         if mask.value is None:
@@ -196,25 +219,3 @@ class Moves:
         code.cond_br(code.icmp("ne", rest, 0), loop, done, [rest])
         code.enter(done)
         return [code.load(type, slot, 64) for type, slot in outputs]
-
-    # Shuffles
-
-    def _concatenate(self, vectors: Sequence[Value]) -> Value:
-        level = [
-            *vectors,
-            *[undef(vectors[0].type)] * (power_of_two_above(len(vectors)) - len(vectors)),
-        ]
-        while len(level) > 1:
-            both = range(2 * _count(level[0]))
-            level = [self.code.shuffle(a, b, both) for a, b in zip(level[::2], level[1::2], strict=True)]
-        return level[0]
-
-    def _pick(self, source: Value, indices: Sequence[int]) -> Value:
-        if list(indices) == list(range(_count(source))):
-            return source
-        return self.code.shuffle(source, None, indices)
-
-
-def _count(value: Value) -> int:
-    assert isinstance(value.type, VectorType)
-    return value.type.count

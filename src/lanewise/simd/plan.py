@@ -10,7 +10,6 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from lanewise.analysis.divergence import Divergence, Flow
-from lanewise.analysis.loops import Loop
 from lanewise.analysis.strides import Strides
 from lanewise.ir import ops
 from lanewise.ir.core import Op, Value
@@ -24,6 +23,8 @@ from lanewise.targets.processors import Processor
 
 _TRIPS = 16
 _DEEPEST = 4
+_MOST_CODE = 600  # vector instructions, beyond which more lanes are not worth the time to compile
+_MOST_REGISTERS = 4  # for one value
 _DIVISIONS = ops.SDIV, ops.UDIV, ops.SREM, ops.UREM
 
 
@@ -80,28 +81,35 @@ class Planner:
         return Plan(width, dimension, self._cost(divergence, strides, lanes) / lanes / filled)
 
     def _width(self, divergence: Divergence, strides: Strides, lanes: int, size: int) -> int:
-        """Several registers at once hide the latency of a small loop and share its scalar work."""
-        varying, factor = divergence.varying, 1
-        inner = [loop for loop in self.flow.loops.all if not loop.children]
-        if inner:
-            factor = min(self._factor(loop, divergence, strides) for loop in inner)
-        work = sum(op in varying for block in self.flow.order for op in block.ops)
-        while factor > 1 and work * factor > 600:
-            factor //= 2
-        width = min(lanes * factor, abi.MAX_WIDTH)
-        while width > lanes and -size % width * 8 > size:
-            width //= 2
+        """Several registers at once hide latency and share the scalar work, but take longer to
+        compile, and a loop must still keep what it carries in registers."""
+        varying, code = divergence.varying, 0.0
+        for block in self.flow.order:
+            for op in block.ops:
+                if op in varying and op.kind in ACCESSES:
+                    code += self._access_code(op, divergence, strides, lanes)
+                elif op in varying and op not in strides.known:
+                    code += _registers(op)
+        carried = [
+            sum(_registers(arg) for arg in loop.header.args if arg in varying)
+            for loop in self.flow.loops.all
+        ]
+        room = min(_MOST_CODE / (code + 1), self.processor.registers / max([1, *carried]))
+        width = lanes
+        while width < abi.MAX_WIDTH and 2 * width <= lanes * min(room, _MOST_REGISTERS):
+            if -size % (2 * width) * 8 > size:  # too many lanes would idle
+                break
+            width *= 2
         return width
 
-    def _factor(self, loop: Loop, divergence: Divergence, strides: Strides) -> int:
-        varying = divergence.varying
-        body = [op for block in loop.blocks for op in block.ops if op in varying]
-        if any(op.kind in ACCESSES and self._gathers(op, divergence, strides) for op in body):
-            return 1
-        carried = sum(_registers(arg) for arg in loop.header.args if arg in varying)
-        room = self.processor.registers // (2 * carried + 4)
-        most = 2 if loop in divergence.divergent_loops else 4
-        return min(most, 1 << max(room, 1).bit_length() - 1)
+    def _access_code(self, op: Op, divergence: Divergence, strides: Strides, lanes: int) -> float:
+        """Roughly the instructions for one register of an access."""
+        access, stride = access_of(op), strides.of(op.operands[1])
+        if self._gathers(op, divergence, strides):
+            is_one = len(access.parts) == 1 and access.size >= 4 and self.processor.predicated
+            return 8 if is_one or op.kind is SERIAL else 3 * lanes
+        even = 3 * self._access_cost(op, divergence, strides, lanes)
+        return even + 8 * len(access.parts) if stride and stride.guesses else even
 
     def _cost(self, divergence: Divergence, strides: Strides | None, lanes: int) -> float:
         total = 1.0
@@ -125,7 +133,7 @@ class Planner:
         if base in self.interleaved:
             return offset in divergence.varying
         stride = None if base in divergence.varying else strides.of(offset)
-        return stride is None or not is_dense(stride.step, access_of(op).size)
+        return stride is None or not is_dense(stride.step, access_of(op).size, strides.lanes)
 
     def _access_cost(self, op: Op, divergence: Divergence, strides: Strides, lanes: int) -> float:
         parts = len(access_of(op).parts)
@@ -135,7 +143,7 @@ class Planner:
             return lanes * (1.5 if op.kind is READ else 2) * (parts + 1) / 2
         stride = strides.of(op.operands[1])
         spread = abs(stride.step) // access_of(op).size if stride else 1
-        return 1 + max(parts, spread) * (2 if spread > 1 else 1)
+        return 1 + parts + (spread * spread.bit_length() if spread > 1 else 0)
 
 
 def _widens(value: Value) -> bool:
