@@ -5,8 +5,9 @@
 
 The reference is width 1 at -O0. Each program also runs with the default settings, with one more
 mix of width, level and check mode, and on an OpenCL driver. Drivers have faults too, so one that
-disagrees is overruled if another agrees. Every run is in a child process, so a crash or a hang
-is one failure.
+disagrees is overruled if another agrees. Some reads have guards that note an index out of range;
+without the guards, a bounds check must fail in just those programs. Every run is in a child
+process, so a crash or a hang is one failure.
 """
 
 import argparse
@@ -22,14 +23,19 @@ from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 from generator.programs import Program
 from generator.tree import shrink
 
+import lanewise
+from lanewise.driver import cpu
+
 STANDARD = "-cl-std=CL3.0 -w"
 SECONDS = 60
-OUTPUTS = ["out", "rows", "columns", "flags", "sums"]
+OUTPUTS = ["out", "rows", "columns", "flags", "cells", "sums"]
+CAUGHT = "a bounds check failed"
 
 
 class Route(NamedTuple):
@@ -39,10 +45,13 @@ class Route(NamedTuple):
     check: str = "bounds"
     driver: int | None = None
     as_spirv: bool = False
+    keeps_calls: bool = False  # as if the program were too big to inline
 
     def __str__(self):
         if self.driver is None:
-            return f"[{self.options or 'defaults'}, check={self.check}]"
+            return (
+                f"[{self.options or 'defaults'}, check={self.check}{', calls' * self.keeps_calls}]"
+            )
         return f"[driver {self.driver}{', our SPIR-V' * self.as_spirv}]"
 
 
@@ -52,33 +61,50 @@ REFERENCE = Route("-O0 -fsimd-width=1", "off")
 def cpu_routes(seed):
     random = Random(seed)
     width, level = random.choice([1, 2, 4, 4, 8, 8, 16, 32]), random.choice([0, 1, 2, 2, 2])
-    check = random.choice(["off", "off", "bounds", "full"])
-    return [Route(), Route(f"-O{level} -fsimd-width={width}", check)]
+    check = random.choice(["off", "bounds", "bounds", "full"])
+    options = f"-O{level} -fsimd-width={width}{' -DUNGUARDED' * (check != 'off')}"
+    return [Route(), Route(options, check, keeps_calls=random.random() < 0.2)]
 
 
 def run(program, route):
-    """The arrays that the kernel writes."""
-    import lanewise
+    """The arrays that the kernel writes, or `CAUGHT`."""
+    arguments = program.arguments()
+    if route.driver is not None:
+        run_on_driver(program, route, arguments)
+    elif not run_on_cpu(program, route, arguments):
+        return CAUGHT
+    return program.without_padding(arguments[: len(OUTPUTS)])
 
-    arguments, sizes = program.arguments(), (program.global_size, program.local_size)
-    code = program.source
-    if route.driver is None or route.as_spirv:
-        compiled = lanewise.compile(code, f"{STANDARD} {route.options}", check=route.check)
-        if route.driver is None:
+
+def run_on_cpu(program, route, arguments):
+    """False if a bounds check stopped an access that was left unguarded on purpose."""
+    compiled = lanewise.compile(program.source, f"{STANDARD} {route.options}", check=route.check)
+    inliner = functools.partial(cpu.inline, budget=-1) if route.keeps_calls else cpu.inline
+    sizes = program.global_size, program.local_size
+    try:
+        with mock.patch.object(cpu, "inline", inliner):
             compiled.kernels["check"](*sizes, *arguments, global_offset=program.offset)
-            return arguments[: len(OUTPUTS)]
-        code = compiled.emit("spirv")
+    except lanewise.KernelError as error:
+        if "UNGUARDED" in route.options and "AT(" in program.source.splitlines()[error.line - 1]:
+            return False
+        raise
+    return True
 
+
+def run_on_driver(program, route, arguments):
     import pyopencl as cl
 
+    code = program.source
+    if route.as_spirv:
+        code = lanewise.compile(code, STANDARD).emit("spirv")
     context, queue = open_driver(route.driver)
-    flags = cl.mem_flags.COPY_HOST_PTR
-    buffers = [cl.Buffer(context, flags, hostbuf=array) for array in arguments[:-1]]
-    built = cl.Program(context, code).build("-cl-std=CL3.0", cache_dir=False)
-    cl.Kernel(built, "check")(queue, *sizes, *buffers, arguments[-1], global_offset=program.offset)
-    for array, buffer in zip(arguments[: len(OUTPUTS)], buffers, strict=False):
+    *arrays, n = arguments
+    buffers = [cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=array) for array in arrays]
+    kernel = cl.Kernel(cl.Program(context, code).build("-cl-std=CL3.0", cache_dir=False), "check")
+    sizes = program.global_size, program.local_size
+    kernel(queue, *sizes, *buffers, n, global_offset=program.offset)
+    for array, buffer in zip(arrays[: len(OUTPUTS)], buffers, strict=False):
         cl.enqueue_copy(queue, array, buffer)
-    return arguments[: len(OUTPUTS)]
 
 
 @functools.cache
@@ -118,12 +144,20 @@ class Sandbox:
         try:
             return self.children[route.driver].submit(attempt, program, route).result()
         except BrokenProcessPool:
-            del self.children[route.driver]
+            self.children.pop(route.driver).shutdown()
             return "crash or hang"
 
+    def close(self):
+        for child in self.children.values():
+            child.shutdown()
 
-def difference(expected, found):
-    """None if two results agree; else a text whose first line names the kind of difference."""
+
+def difference(expected, found, route):
+    """None if a result is right; else a text whose first line names the kind of difference."""
+    if "UNGUARDED" in route.options and Program.went_out_of_bounds(expected):
+        if not isinstance(found, str):
+            return "no bounds check failed"
+        return None if found == CAUGHT else found
     if isinstance(found, str):
         return found
     for name, first, second in zip(OUTPUTS, expected, found, strict=True):
@@ -136,7 +170,9 @@ def fault_on(route, program, sandbox, expected=None):
     expected = expected or sandbox.run(program, REFERENCE)
     if isinstance(expected, str):
         return expected if route == REFERENCE else None
-    return None if route == REFERENCE else difference(expected, sandbox.run(program, route))
+    if route == REFERENCE:
+        return None
+    return difference(expected, sandbox.run(program, route), route)
 
 
 def first_fault(program, sandbox, options, tally):
@@ -196,6 +232,7 @@ def main():
                 print(program.source)
         if (seed + 1) % 100 == 0:
             print(f"up to seed {seed}: {dict(tally)}", flush=True)
+    sandbox.close()
     print(dict(tally))
     return tally["fail"] > 0
 

@@ -20,13 +20,22 @@ PRELUDE = """\
 #pragma OPENCL FP_CONTRACT OFF
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
 #define TAME(x) (fabs(x) > 0.001f && fabs(x) < 1000.0f ? (x) : 0.5f)
+#define LENGTH(array) (sizeof array / sizeof array[0])
+#ifdef UNGUARDED
+#define AT(array, length, i) array[i]
+#else
+#define AT(array, length, i) ((ulong)(i) < length ? array[i] : (atomic_or(&sums[20], 1), 0))
+#endif
 typedef struct { uchar a; uint b; ushort c[3]; ulong d; } Record;
+typedef struct { uint4 four; Record record; double precise; uchar4 pixel; uint rest[3]; } Cell;
+typedef struct { uint words[40]; } Big;
 typedef union { ulong whole; uint words[2]; ushort halves[4]; uchar bytes[8]; uint2 both; } Pun;
 constant uint table[8] = {3, 1, 4, 1, 5, 9, 2, 6};
 """
 
 FIXED_HELPERS = [
     "Record renew(Record s, uint x) {\ns.b += x;\nif (x & 1) return s;\ns.c[1] = x;\nreturn s;\n}",
+    "uint weigh(Big big, uint i) {\nbig.words[1] += i;\nreturn big.words[i % 40];\n}",
     "uint pass_round(local uint *shared, int lid, uint value, uint from) {\nshared[lid] = value;\n"
     "BARRIER;\nvalue = shared[from];\nBARRIER;\nreturn value;\n}",
     "void add_by_exchange(volatile global uint *sum, uint value) {\nuint old = 0, seen;\n"
@@ -35,8 +44,8 @@ FIXED_HELPERS = [
 
 KERNEL = """\
 kernel void check(global uint *out, global uint *rows, global uint *columns, global uchar *flags,
-global uint *sums, global const uint *in, global const uint *few, global const float *real,
-int n) {{
+global Cell *cells, global uint *sums, global const uint *in, global const uint *few,
+global const float *real, int n) {{
 local uint shared[{size}], mine[{size} * {row}];
 const int x = get_global_id(0), y = get_global_id(1), size = {size_text};
 const int lid = {local_id};
@@ -85,17 +94,31 @@ class Program:
         return f"// seed {self.seed}: {sizes}, n = {self.n}\n{indented(self.tree)}"
 
     def arguments(self):
-        """Fresh arguments for `check`. The first five are written."""
+        """Fresh arguments for `check`. The first six are written."""
         generator, total = np.random.default_rng(self.seed), prod(self.global_size)
 
         def words(count):
             shifts = generator.choice(np.array([0, 0, 16, 24, 29, 32], np.uint64), count)
             return (generator.integers(0, 2**32, count, np.uint64) >> shifts).astype(np.uint32)
 
-        outputs = [words(total), words(total * ROW), words(4 * total), np.zeros(total, np.uint8)]
+        flags, cells = np.zeros(8 * total, np.uint8), np.zeros((64 + 12) * total, np.uint8)
+        sums = np.append(words(4 * len(ATOMICS)), np.uint32(0))
         real = generator.uniform(-8, 8, INPUT_SIZE).astype(np.float32)
         inputs = [words(INPUT_SIZE), words(self.n), real, np.int32(self.n)]
-        return [*outputs, words(4 * len(ATOMICS)), *inputs]
+        return [words(total), words(total * ROW), words(4 * total), flags, cells, sums, *inputs]
+
+    @staticmethod
+    def went_out_of_bounds(outputs):
+        """Whether a guard in `AT` stopped an access."""
+        return bool(outputs[-1][-1])
+
+    @staticmethod
+    def without_padding(outputs):
+        """Copying a Record may or may not copy the bytes between its fields."""
+        total = len(outputs[0])
+        records = outputs[4][: 64 * total].reshape(total, 64)[:, 16:40]
+        records[:, 1:4] = records[:, 14:16] = 0
+        return outputs
 
     def _helper(self, name, callable_names):
         random, scope = self.random, Scope()

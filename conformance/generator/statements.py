@@ -10,7 +10,7 @@ ROW = 8
 """Each work-item owns this many elements of `rows`, and of the local array `mine`."""
 
 ATOMICS = ["atomic_add", "atomic_xor", "atomic_or", "atomic_max", "atomic_min"]
-"""Each has four counters of its own, so the order of updates does not show."""
+"""Each has four of `sums`, so the order of updates does not show. One more is for `AT`."""
 
 
 class Context(NamedTuple):
@@ -36,9 +36,10 @@ class Statements:
         self.helpers = helpers
         self.values = Expressions(random, scope)
         self.numbers = count()
-        simple = {self.assign: 8, self.observe: 4, self.aggregate: 2, self.point: 1, self.call: 1}
+        simple = {self.assign: 8, self.observe: 4, self.aggregate: 2, self.call: 1}
+        simple |= {self.point: 1, self.pointer_arithmetic: 1}
         if in_kernel:
-            simple |= {self.atomic: 1, self.store: 2}
+            simple |= {self.atomic: 1, self.store: 2, self.record: 2, self.probe: 1}
         compound = {self.branch: 4, self.loop: 4, self.switch: 1, self.skip: 1, self.tangle: 1}
         # Each program leaves some kinds out, and so has more of the others.
         self.simple, self.compound = (
@@ -124,6 +125,61 @@ class Statements:
         if random.random() < 0.5:
             return statement(f"{pointer} = $;", sides[0])
         return statement(f"{pointer} = $ ? {cast}$ : {cast}$;", values.condition(), *sides)
+
+    def pointer_arithmetic(self, context):
+        index = self.values.index(2)
+        forms = [
+            "{ uint *both[2] = {p, q}; *both[$] += 3; }",
+            "{ uint *both[2] = {q, &h}; p = both[$]; }",
+            "h += p == &a[$];",
+            "*(uint *)((uintptr_t)p + 0 * (ulong)($)) ^= 5;",
+            "for (uint *at = a + $; at < a + 2; at++) h += *at + (at - a);",
+            "h += $ + (to_private(p) ? *to_private(p) : to_local(p) ? *to_local(p) : *p);",
+            "{ Big big = {{h, 2}}; big.words[$] = 9; h = weigh(big, h); h += big.words[1]; }",
+            "__builtin_memcpy(&pair[$].c[0], &pun, 6);",
+        ]
+        return statement(self.random.choice(forms), index)
+
+    def record(self, context):
+        """Each work-item owns one element of `cells`, and reads any of `in` as a Record."""
+        random, values = self.random, self.values
+        word = values.integer("uint", 1)
+        return random.choice(
+            [
+                statement("cells[id].record = s;"),
+                statement("s = cells[id].record;"),
+                statement(
+                    values.fill_in("pair[$] = ((global const Record *)in)[@];"), values.index(2)
+                ),
+                statement("cells[id].record.b += $;\ncells[id].record.c[2] = h;", word),
+                statement("cells[id].four = $;", values.vector("uint4")),
+                statement("cells[id].four.wy += $;", values.vector("uint2", 1)),
+                statement("cells[id].pixel = $;", values.vector("uchar4")),
+                statement("cells[id].precise = cells[id].precise * 0.5 + $;", word),
+                statement(
+                    "vstore3($, id, (global uint *)(cells + total));", values.vector("uint3")
+                ),
+                statement("((global uchar4 *)flags)[total + id] = $;", values.vector("uchar4")),
+            ]
+        )
+
+    def probe(self, context):
+        """A read that may be out of bounds. See `AT` in the prelude."""
+        random, values = self.random, self.values
+        array = random.choice(["few, n", "few, n", "table, 8", "a, LENGTH(a)", "in, 4096"])
+        counter = random.choice([*self.scope.counters, "1"])
+        patterns = ["@", "@ % 8", "(@ & #) + #", "@ / # - 1", "min((int)@, #)", "@ * # * #"]
+        patterns += [
+            counter,
+            f"{counter} + #",
+            f"@ - {counter}",
+            f"n - {counter}",
+            "(uchar)(@ * #)",
+        ]
+        index = random.choice(
+            [values.fill_in(random.choice(patterns)), Node("$ % 9", values.integer("uint", 1))]
+        )
+        return statement(f"atomic_xor(&sums[4], AT({array}, $));", index)
 
     def call(self, context):
         if not self.helpers:
@@ -227,9 +283,7 @@ class Statements:
         ]
         if not together and self.scope.ids:
             forms.append(f"for (int {i} = x % 20; {i} < x % 20 + $; {i}++) {{\n$}}")
-            forms.append(
-                f"for (int {i} = id % 8 * 3; {i} <= id % 8 * 3 + 9 - $; {i} += 2) {{\n$}}"
-            )
+            forms.append(f"for (int {i} = id % 8 * 3; {i} <= id % 8 * 3 + 9 - $; {i} += 2) {{\n$}}")
             forms.append(f"for (int {i} = lid; {i} < 4 * $; {i} += size) {{\n$}}")
         return statement(random.choice(forms), bound, body)
 

@@ -12,7 +12,7 @@ def test_widths_levels_and_check_modes_agree(seed):
     program = Program(seed)
     expected = run(program, REFERENCE)
     for route in cpu_routes(seed):
-        assert difference(expected, run(program, route)) is None, f"{route}\n{program.source}"
+        assert not difference(expected, run(program, route), route), f"{route}\n{program.source}"
 
 
 # PoCL gets some programs with barriers wrong. These seeds suit both drivers.
@@ -21,7 +21,7 @@ def test_widths_levels_and_check_modes_agree(seed):
 def test_a_driver_agrees(seed):
     opencl_platforms()
     program = Program(seed)
-    assert difference(run(program, Route(driver=0)), run(program, Route())) is None
+    assert difference(run(program, Route(driver=0)), run(program, Route()), Route()) is None
 
 
 def test_shrinking_keeps_only_what_the_fault_needs():
@@ -30,4 +30,4 @@ def test_shrinking_keeps_only_what_the_fault_needs():
     assert program.source.count("switch (") == 1
     assert "case" not in program.source
     assert len(program.source) < len(Program(program.seed).source) / 2
-    assert difference(run(program, REFERENCE), run(program, Route())) is None
+    assert difference(run(program, REFERENCE), run(program, Route()), Route()) is None
