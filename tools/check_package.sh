@@ -14,7 +14,7 @@ echo 'kernel void wave(global float *p) { *p = sin(*p); }' >wave.cl
 
 python3 -m venv builder
 builder/bin/pip install -q build
-builder/bin/python -m build --outdir dist checkout >/dev/null
+builder/bin/python -m build --quiet --outdir dist checkout
 
 for python in "${@:-python3}"; do
   for source in dist/*.whl dist/*.tar.gz "git+file://$scratch/checkout"; do
