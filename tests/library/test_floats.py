@@ -68,6 +68,7 @@ def test_interpolation_and_angles(dtype):
         "degrees(x)": np.degrees(x.astype(float)),
         "radians(x)": np.radians(x.astype(float)),
         "mad(x, y, t)": x.astype(float) * y + t,
+        "fma(x, y, t)": x.astype(float) * y + t,
         "rsqrt(x)": x.astype(float) ** -0.5,
     }
     tolerance = 4 * np.finfo(dtype).eps

@@ -1,5 +1,9 @@
-// On the CPU a sub-group is one work-item, so results never depend on the width of a vector.
+// What the CPU does in its own way.
 
+// LLVM computes this in double too, but then calls compiler-rt to round the result.
+half fma(half x, half y, half z) { return convert_half((double)x * y + z); }
+
+// A sub-group is one work-item, so results never depend on the width of a vector.
 uint get_sub_group_size(void) { return 1; }
 uint get_max_sub_group_size(void) { return 1; }
 uint get_sub_group_local_id(void) { return 0; }
