@@ -1,6 +1,6 @@
 // args: -cl-std=CL1.2
 // launch: 1 1
-// expect: 13 0
+// expect: 14 0
 // The layout of structs, unions and enums, and records as values.
 #include "check.h"
 
@@ -65,6 +65,8 @@ kernel void check(global int *out) {
   global Big *kept = (global Big *)(out + 256);
   kept[1] = kept[0] = other;
   CHECK(big.a[49] == 4 && kept[1].a[49] == 8 && doubled(kept[1]).a[49] == 16 && kept[1].flag == 1);
+  big = doubled(LATE(0) ? big : LATE(1) ? doubled(big) : kept[0]);
+  CHECK(big.a[49] == 16 && (LATE(1) ? kept[0] : big).a[49] == 8 && ({ big; }).flag);
 
   struct Node last = {0, 2}, first = {&last, 1};
   CHECK(first.next->value == 2 && !first.next->next);

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from lanewise.diagnostics import Diagnostic
-from lanewise.ir import ops
 from lanewise.ir.core import Value
 from lanewise.ir.module import Function
 from lanewise.ir.types import POINTERS, PRIVATE, FunctionType
@@ -16,7 +15,17 @@ from lanewise.opencl.overloads import best, best_builtins, visible_builtins
 from lanewise.opencl.scopes import Callee, Overloads
 from lanewise.opencl.typerules import alignment_of, is_complete, is_large, promoted
 from lanewise.targets.builtins import Builtin
-from lanewise.targets.ctype import DOUBLE, FLOAT, VOID, CType, Pointer, Record, Scalar, Vector
+from lanewise.targets.ctype import (
+    CONST,
+    DOUBLE,
+    FLOAT,
+    VOID,
+    CType,
+    Pointer,
+    Record,
+    Scalar,
+    Vector,
+)
 from lanewise.targets.spaces import SPIR
 
 MAX_CANDIDATE_NOTES = 4
@@ -33,7 +42,10 @@ def by_reference(callee: Callee, param: CType) -> bool:
 
 
 def function_of(out: Emitter, callee: Callee) -> Function:
-    """The function in the module, which is added on first use."""
+    """The function in the module, which is added on first use.
+
+    A large result is written through one more parameter, after the others.
+    """
     if callee.function:
         return callee.function
     for type in (*callee.params, callee.result):
@@ -45,17 +57,19 @@ def function_of(out: Emitter, callee: Callee) -> Function:
 
         symbol = mangle(symbol, callee.params, SPIR)
     params = [POINTERS[PRIVATE] if by_reference(callee, t) else t.ir for t in callee.params]
-    results = () if callee.result is VOID else (callee.result.ir,)
-    signature = FunctionType(tuple(params), results)
+    results = [] if callee.result is VOID else [callee.result.ir]
+    if is_large(callee.result):
+        params, results = [*params, POINTERS[PRIVATE]], []
+    signature = FunctionType(tuple(params), tuple(results))
     function = Function(out.module.fresh_name(symbol), signature, loc=callee.name)
-    for type, attrs in zip(callee.params, function.arg_attrs, strict=True):
+    for type, attrs in zip(callee.params, function.arg_attrs, strict=False):
         if by_reference(callee, type):
             attrs |= {"llvm.byval": type.ir, "llvm.align": alignment_of(type, out.layout)}
     callee.function = out.module.add(function)
     return function
 
 
-def call(out: Emitter, name: str, declared: Overloads | None, arguments: list[Operand]) -> RValue:
+def call(out: Emitter, name: str, declared: Overloads | None, arguments: list[Operand]) -> Operand:
     """The arguments are `settled`."""
     if declared and "overloadable" not in declared[0].attributes:
         return _call_function(out, declared[0], arguments)
@@ -109,7 +123,7 @@ def _explain(
     out.fail(problem, notes=notes)
 
 
-def _call_function(out: Emitter, callee: Callee, arguments: list[Operand]) -> RValue:
+def _call_function(out: Emitter, callee: Callee, arguments: list[Operand]) -> Operand:
     if len(arguments) != len(callee.params):
         amount = "few" if len(arguments) < len(callee.params) else "many"
         counts = f"expected {len(callee.params)}, have {len(arguments)}"
@@ -117,13 +131,17 @@ def _call_function(out: Emitter, callee: Callee, arguments: list[Operand]) -> RV
         out.fail(f"too {amount} arguments to function call, {counts}", notes=[note])
     function = function_of(out, callee)
     values: list[Value] = []
-    for argument, param, attrs in zip(arguments, callee.params, function.arg_attrs, strict=True):
+    for argument, param, attrs in zip(arguments, callee.params, function.arg_attrs, strict=False):
         if argument.type is param and "llvm.byval" in attrs:
             values.append(_in_private_memory(out, argument, attrs["llvm.align"]).pointer)
         else:
             values.append(convert(out, argument, param, PASSING))
-    attrs = {"callee": function.symbol}
-    return RValue(callee.result, out.append(ops.CALL, callee.result.ir, values, attrs))
+    if not is_large(callee.result):
+        return RValue(callee.result, out.call(function, values))
+    result = temporary(out, callee.result)
+    out.call(function, [*values, result.pointer])
+    result.qualifiers = CONST
+    return result
 
 
 def _in_private_memory(out: Emitter, record: Operand, alignment: int) -> Memory:

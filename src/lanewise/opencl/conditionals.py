@@ -12,10 +12,10 @@ from lanewise.ir.core import Block, Op, Value
 from lanewise.ir.types import I1
 from lanewise.opencl.conversions import cast
 from lanewise.opencl.emitter import Arm, Emitter
-from lanewise.opencl.operands import NOTHING, RValue, Truth
+from lanewise.opencl.operands import NOTHING, Operand, RValue, Truth, temporary
 from lanewise.opencl.operators import common_pointer, common_type, widen
-from lanewise.opencl.typerules import element_of, rank
-from lanewise.targets.ctype import EVENT, VOID, CType, Pointer, Record, Scalar, Vector
+from lanewise.opencl.typerules import element_of, is_large, rank
+from lanewise.targets.ctype import CONST, EVENT, VOID, CType, Pointer, Record, Scalar, Vector
 
 MAX_SPECULATED_OPS = 10
 _CHEAP_BUILTINS = frozenset(
@@ -73,7 +73,7 @@ def _result_type(out: Emitter, first: RValue, second: RValue) -> CType:
     left, right = first.type, second.type
     if element_of(left) and element_of(right):
         return common_type(out, left, right)
-    if VOID in (left, right):
+    if VOID in (left, right) and not (is_large(left) or is_large(right)):
         return VOID
     if isinstance(left, Pointer) or isinstance(right, Pointer):
         return common_pointer(out, first, second)
@@ -82,8 +82,21 @@ def _result_type(out: Emitter, first: RValue, second: RValue) -> CType:
     return left
 
 
-def choose(out: Emitter, test: Value, arms: list[Arm], results: list[RValue]) -> RValue:
-    """`test ? results[0] : results[1]`, where each result is computed by its arm."""
+def choose(out: Emitter, test: Value, arms: list[Arm], results: list[Operand]) -> Operand:
+    """`test ? results[0] : results[1]`, where each result is `settled` by its arm."""
+    first, second = results
+    if first.type is not second.type or not is_large(first.type):
+        return _choose_value(out, test, arms, [first.read(out), second.read(out)])
+    chosen, origin = temporary(out, first.type), out.block
+    for arm, result in zip(arms, results, strict=True):
+        out.block = arm.last
+        chosen.copy(out, result)
+    out.block, chosen.qualifiers = origin, CONST
+    _choose_value(out, test, arms, [NOTHING, NOTHING])
+    return chosen
+
+
+def _choose_value(out: Emitter, test: Value, arms: list[Arm], results: list[RValue]) -> RValue:
     type, origin, values = _result_type(out, *results), out.block, []
     for arm, result in zip(arms, results, strict=True):
         if result.type is not type:

@@ -81,7 +81,7 @@ def conditional(p: Parser) -> Operand:
 def _choices(p: Parser, test: Operand) -> Operand:
     """From the first `?` on. A chain of them takes no stack."""
     out = p.out
-    pending: list[tuple[int, Value, list[Arm], RValue]] = []
+    pending: list[tuple[int, Value, list[Arm], Operand]] = []
     while p.texts[p.at] == "?" and not isinstance(test.type, Vector):
         at = p.at
         p.at += 1
@@ -91,18 +91,18 @@ def _choices(p: Parser, test: Operand) -> Operand:
             out.fail(f"the condition of '?:' cannot have type '{test.type}'", p.tokens[at])
         bit = condition(out, test)
         first = out.open_arm()
-        chosen = (test if omitted else expression(p)).read(out)
+        chosen = settled(out, test if omitted else expression(p))
         out.close_arm(first)
         p.expect(":")
         pending.append((at, bit, [first, out.open_arm()], chosen))
         test = _binary(p, unary(p), 1)
-    result = test.read(out)
+    result = settled(out, test)
     if p.texts[p.at] == "?":
-        token, chosen = p.take(), expression(p).read(out)
+        token, if_set = p.take(), expression(p).read(out)
         p.expect(":")
-        other = conditional(p).read(out)
+        if_clear = conditional(p).read(out)
         out.loc = token
-        result = conditionals.choose_lanes(out, result, chosen, other)
+        result = conditionals.choose_lanes(out, result.read(out), if_set, if_clear)
     for at, bit, arms, chosen in reversed(pending):
         out.close_arm(arms[1])
         out.loc = p.tokens[at]

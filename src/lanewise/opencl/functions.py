@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from lanewise.ir.constants import undef
 from lanewise.ir.core import Block, Region, Value
 from lanewise.ir.module import Function
 from lanewise.ir.types import GENERIC, PRIVATE
@@ -14,9 +13,9 @@ from lanewise.opencl.emitter import Emitter, Rejected
 from lanewise.opencl.operands import Memory, Place
 from lanewise.opencl.parser import Frame, Parser
 from lanewise.opencl.scopes import SIZE_TYPES, Callee, Param, Signature
-from lanewise.opencl.statements import block_items
+from lanewise.opencl.statements import block_items, return_nothing
 from lanewise.opencl.tokens import IDENTIFIER, NUMBER
-from lanewise.opencl.typerules import alignment_of, innermost
+from lanewise.opencl.typerules import alignment_of, innermost, is_large
 from lanewise.opencl.variables import private_place
 from lanewise.opencl.vocabulary import KEYWORDS
 from lanewise.targets.ctype import (
@@ -49,9 +48,12 @@ def definition(p: Parser, callee: Callee, signature: Signature) -> None:
     p.frame.in_memory = _addressed_names(p, closing_brace(p.texts, p.at))
     function.add_entry()
     out.begin(function.body)
+    if is_large(callee.result):
+        alignment = alignment_of(callee.result, out.layout)
+        p.frame.destination = Memory(callee.result, 0, function.params[-1], PRIVATE, alignment)
     p.scopes.push()
     try:
-        for param, value in zip(signature.params, function.params, strict=True):
+        for param, value in zip(signature.params, function.params, strict=False):
             if param.name:
                 out.loc = param.name
                 p.declare(param.name, _parameter(p, callee, param, value))
@@ -98,10 +100,7 @@ def _finish(p: Parser) -> None:
             elif within[: len(label.within)] != label.within:
                 out.error("cannot jump into a statement expression", token)
     out.loc, last = p.tokens[p.at - 1], out.block
-    if frame.result is VOID:
-        out.ret()
-    else:
-        out.ret(undef(frame.result.ir))
+    return_nothing(p)
     if not out.report.errors:
         out.finish()
         if frame.result is not VOID and last in out.region.blocks:
@@ -121,7 +120,7 @@ def _describe(out: Emitter, function: Function, callee: Callee, signature: Signa
         _check_kernel(out, callee)
     elif any(name in given for name in _SIZES):
         out.error("a work-group size can be given only for a kernel")
-    for param, arg_attrs in zip(signature.params, function.arg_attrs, strict=True):
+    for param, arg_attrs in zip(signature.params, function.arg_attrs, strict=False):
         type, qualifiers = param.declared[:2]
         if qualifiers & RESTRICT and isinstance(type, Pointer):
             arg_attrs["llvm.noalias"] = True

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TypeAlias
 
 from lanewise.ir import ops, types
-from lanewise.ir.constants import Const, aggregate, const, zero
-from lanewise.ir.core import Value
+from lanewise.ir.constants import TRUE, Const, aggregate, const, zero
 from lanewise.ir.types import I8, StructType
 from lanewise.opencl import access, literals
 from lanewise.opencl.conversions import INITIALIZING, convert
 from lanewise.opencl.declarators import array_of
 from lanewise.opencl.emitter import Emitter
-from lanewise.opencl.folding import integer_constant, overlay
+from lanewise.opencl.folding import Folder, integer_constant, overlay
 from lanewise.opencl.operands import Memory, Operand, RValue, String
 from lanewise.opencl.parser import Parser
 from lanewise.opencl.typerules import is_large
@@ -252,20 +250,24 @@ def _designators(p: Parser, path: list[_Level]) -> int:
 # From trees to constants and stores
 
 
-def _literally(value: Value) -> Const | None:
-    return value if isinstance(value, Const) else None
+def _constant_leaf(leaf: Operand, folder: Folder | None) -> Const | None:
+    if not isinstance(leaf, RValue):
+        return leaf.known if isinstance(leaf, Memory) else None
+    found = folder.constant(leaf.value) if folder else leaf.value
+    if not isinstance(found, Const):
+        return None
+    return const(I8, found is TRUE) if leaf.type is BOOL else found
 
 
 def as_constant(
-    out: Emitter, tree: Tree, type: CType, fold: Callable[[Value], Const | None] = _literally
+    out: Emitter, tree: Tree, type: CType, folder: Folder | None = None
 ) -> Const | None:
-    """The tree as it is in memory, or None if some part is not constant."""
+    """The tree as it is in memory, or None if some part is not constant.
+
+    With a `folder` the tree is that of a static object, which has no other way to get its value.
+    """
     if isinstance(tree, Operand):
-        if isinstance(tree, RValue):
-            found = fold(tree.value)
-        else:
-            found = tree.known if isinstance(tree, Memory) else None
-        return const(I8, found is const(types.I1, 1)) if found and type is BOOL else found
+        return _constant_leaf(tree, folder)
     if not tree:
         return zero(type.ir)
     if isinstance(type, Array):
@@ -277,13 +279,16 @@ def as_constant(
         elements = [zero(field) for field in type.ir.fields]
         slots = [(type.fields[index].slot, type.fields[index].type) for index in tree]
     for (slot, part_type), part in zip(slots, tree.values(), strict=True):
-        if (found := as_constant(out, part, part_type, fold)) is None:
+        if (found := as_constant(out, part, part_type, folder)) is None:
             return None
         elements[slot] = found
     if isinstance(type, Record) and type.is_union:
         assert isinstance(type.ir, StructType)
         out.count_filled(type.size)
-        return overlay(elements[0], type.ir, out.layout)
+        union = overlay(elements[0], type.ir, out.layout)
+        if folder and not union:
+            out.fail("an address in the initializer of a static union is not supported")
+        return union
     return aggregate(type.ir, elements)
 
 

@@ -99,7 +99,7 @@ def intrinsic(out: Emitter, name: str, arguments: list[RValue]) -> Operand:
     return arguments[0] if stem == "assume_aligned" else cast(out, arguments[0], LONG)
 
 
-def _math(out: Emitter, name: str, arguments: list[RValue]) -> RValue:
+def _math(out: Emitter, name: str, arguments: list[RValue]) -> Operand:
     found = math_function(out, name)
     assert found
     function, type = found
@@ -135,7 +135,7 @@ def _checked_arithmetic(
     (a, a_high), (b, b_high) = (_halves(out, side) for side in (left, right))
     low = out.binary(kind, a, b)
     if kind is ops.MUL:
-        high = calls.call(out, "mul_hi", None, [RValue(ULONG, a), RValue(ULONG, b)]).value
+        high = calls.call(out, "mul_hi", None, [RValue(ULONG, a), RValue(ULONG, b)]).read(out).value
         high = out.binary(ops.ADD, high, out.binary(ops.MUL, a, b_high))
         high = out.binary(ops.ADD, high, out.binary(ops.MUL, a_high, b))
     else:

@@ -10,7 +10,7 @@ from lanewise.ir.core import Block
 from lanewise.ir.module import Global
 from lanewise.opencl.cursor import Cursor
 from lanewise.opencl.emitter import Emitter
-from lanewise.opencl.operands import Operand
+from lanewise.opencl.operands import Memory, Operand
 from lanewise.opencl.scopes import Entity, Invalid, Overloads, Scopes, predeclared
 from lanewise.opencl.tokens import Token
 from lanewise.opencl.typerules import Qualified
@@ -61,6 +61,7 @@ class Frame:
         self.name = name
         self.result = result
         self.is_kernel = is_kernel
+        self.destination: Memory | None = None  # for a large result
         self.in_memory: set[str] = set()  # the names whose address may be taken
         self.labels: dict[str, Label] = {}
         self.loop: Targets | None = None

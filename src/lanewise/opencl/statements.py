@@ -16,7 +16,7 @@ from lanewise.opencl.declarations import declaration
 from lanewise.opencl.emitter import Rejected
 from lanewise.opencl.expressions import expression
 from lanewise.opencl.folding import integer_constant
-from lanewise.opencl.operands import NOTHING, Operand, Truth, discard
+from lanewise.opencl.operands import NOTHING, Operand, Truth, discard, settled
 from lanewise.opencl.parser import Label, Parser, Switch, Targets
 from lanewise.opencl.records import static_assertion
 from lanewise.opencl.tokens import PRAGMA
@@ -103,7 +103,7 @@ def statement(p: Parser) -> Operand:
             return _item(p)
     start, result = p.at, expression(p)
     if p.frame.within and texts[p.at : p.at + 2] == [";", "}"]:
-        result = result.read(out)
+        result = settled(out, result)
     elif isinstance(result, Truth) and texts[start + 1] == "==" and p.at == start + 3:
         out.warn("comparison result unused; did you mean '='?", "unused-comparison")
     discard(out, result)
@@ -375,19 +375,29 @@ def _continue(p: Parser) -> None:
 def _return(p: Parser) -> None:
     """ "return" expression? ";" """
     out, frame, token = p.out, p.frame, p.take()
-    given = None if p.texts[p.at] == ";" else expression(p).read(out)
+    given = None if p.texts[p.at] == ";" else settled(out, expression(p))
     out.loc = token
-    if frame.result is VOID:
-        if given and given.type is not VOID:
+    if given is None or frame.result is VOID:
+        if frame.result is not VOID:
+            out.refuse(f"non-void function '{frame.name}' should return a value", "return-mismatch")
+        elif given and given.type is not VOID:
             out.refuse(f"void function '{frame.name}' should not return a value", "return-mismatch")
+        return_nothing(p)
+    elif frame.destination and given.type is frame.result:
+        frame.destination.copy(out, given)
         out.ret()
-    elif given:
-        out.ret(convert(out, given, frame.result, RETURNING))
     else:
-        out.refuse(f"non-void function '{frame.name}' should return a value", "return-mismatch")
-        out.ret(undef(frame.result.ir))
+        out.ret(convert(out, given, frame.result, RETURNING))
     out.enter(Block())
     p.semicolon("return statement")
+
+
+def return_nothing(p: Parser) -> None:
+    frame = p.frame
+    if frame.result is VOID or frame.destination:
+        p.out.ret()
+    else:
+        p.out.ret(undef(frame.result.ir))
 
 
 def _attributed(p: Parser) -> None:

@@ -200,7 +200,7 @@ def _constant_initializer(p: Parser, type: CType) -> tuple[Const, CType]:
         p.out.fail(f"variable has incomplete type '{type}'")
     with folding(p.out) as folder:
         tree, type = initializer(p, type)
-    content = as_constant(p.out, tree, type, folder.constant)
+    content = as_constant(p.out, tree, type, folder)
     if content is None:
         p.out.fail("initializer element is not a compile-time constant", start)
     return content, type
