@@ -50,16 +50,15 @@ gentype __power(gentype x, gentype y, gentype y_low) {
 
 gentype powr(gentype x, gentype y) { return __power(x, y, (gentype)0); }
 
+// A negative x keeps its sign, and so gives NaN, unless y is an integer or x is infinite.
 gentype pow(gentype x, gentype y) {
-    gentype a = fabs(x), result = __power(a, y, (gentype)0);
-    if ((as_igentype(x) < 0) | (result != result)) {
-        gentype half_y = 0.5f * y;
-        bool whole = y == rint(y);
-        result = (a == 1) | (y == 0) ? 1 : result;
-        result = whole & (half_y != rint(half_y)) ? copysign(result, x) : result;
-        result = !whole & (x < 0) & (x != -INFINITY) ? NAN : result;
-    }
-    return result;
+    gentype half_y = 0.5f * y;
+    bool whole = y == rint(y), odd = whole & (half_y != rint(half_y));
+    gentype base = whole ? fabs(x) : x;
+    base = x == -INFINITY ? INFINITY : base;
+    base = y == 0 ? 1 : base;
+    gentype result = __power(base, base == 1 ? 0 : y, (gentype)0);
+    return __flip(result, odd ? x : 0);
 }
 
 // What converting n to the type of x loses.
