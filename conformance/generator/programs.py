@@ -101,7 +101,7 @@ class Program:
             shifts = generator.choice(np.array([0, 0, 16, 24, 29, 32], np.uint64), count)
             return (generator.integers(0, 2**32, count, np.uint64) >> shifts).astype(np.uint32)
 
-        flags, cells = np.zeros(8 * total, np.uint8), np.zeros((64 + 12) * total, np.uint8)
+        flags, cells = words(20 * total).view(np.uint8), np.zeros((64 + 12) * total, np.uint8)
         sums = np.append(words(4 * len(ATOMICS)), np.uint32(0))
         real = generator.uniform(-8, 8, INPUT_SIZE).astype(np.float32)
         inputs = [words(INPUT_SIZE), words(self.n), real, np.int32(self.n)]

@@ -36,10 +36,15 @@ class Statements:
         self.helpers = helpers
         self.values = Expressions(random, scope)
         self.numbers = count()
+        self.pitch = random.randint(1, 9)
+        type = random.choice(["uchar", "ushort", "uint", "ulong"])
+        owner = random.choice(["id", "id", "uid", "(size_t)id", "(total - 1 - id)"])
+        self.lattice = f"((global {type} *)(flags + 8 * total))[{owner} * {self.pitch} + {{}}]"
         simple = {self.assign: 8, self.observe: 4, self.aggregate: 2, self.call: 1}
         simple |= {self.point: 1, self.pointer_arithmetic: 1}
         if in_kernel:
             simple |= {self.atomic: 1, self.store: 2, self.record: 2, self.probe: 1}
+            simple[self.strided] = 3
         compound = {self.branch: 4, self.loop: 4, self.switch: 1, self.skip: 1, self.tangle: 1}
         # Each program leaves some kinds out, and so has more of the others.
         self.simple, self.compound = (
@@ -162,6 +167,17 @@ class Statements:
                 statement("((global uchar4 *)flags)[total + id] = $;", values.vector("uchar4")),
             ]
         )
+
+    def strided(self, context):
+        """Each work-item owns `pitch` numbers, of one size in the whole program."""
+        random, parts = self.random, []
+        for _ in range(random.randint(1, 4)):
+            place = self.lattice.format(random.randrange(self.pitch))
+            if random.random() < 0.3:
+                parts.append(statement(f"h = h * 3 + {place};"))
+            else:
+                parts.append(statement(f"{place} = $;", self.values.integer("uint", 0)))
+        return Node("$", sequence(parts), simpler=[""])
 
     def probe(self, context):
         """A read that may be out of bounds. See `AT` in the prelude."""

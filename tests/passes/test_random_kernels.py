@@ -1,5 +1,7 @@
 """A quick slice of `conformance/random_kernels.py`."""
 
+import re
+
 import pytest
 from generator.programs import Program
 from generator.tree import shrink
@@ -15,13 +17,14 @@ def test_widths_levels_and_check_modes_agree(seed):
         assert not difference(expected, run(program, route), route), f"{route}\n{program.source}"
 
 
-# PoCL gets some programs with barriers wrong. These seeds suit both drivers.
 @pytest.mark.filterwarnings("ignore:Non-empty compiler output")
-@pytest.mark.parametrize("seed", [0, 1, 2, 4, 5])
-def test_a_driver_agrees(seed):
+def test_a_driver_agrees():
+    """Without barriers, around which drivers miscompile or crash now and then."""
     opencl_platforms()
-    program = Program(seed)
-    assert difference(run(program, Route(driver=0)), run(program, Route()), Route()) is None
+    for program in map(Program, range(12)):
+        if not re.search("BARRIER|pass_round", program.source.partition("kernel void")[2]):
+            expected = run(program, Route(driver=0))
+            assert not difference(expected, run(program, Route()), Route()), program.source
 
 
 def test_shrinking_keeps_only_what_the_fault_needs():

@@ -47,7 +47,7 @@ def repair_spaces(module: Module, spell_space: Callable[[Space], str] = str) -> 
                     builder, pairs = Builder(block, op.loc), zip(op.operands, wanted, strict=True)
                     op.operands = [repaired(builder, op, value, type) for value, type in pairs]
                 block.ops.append(op)
-    return warnings
+    return sorted(warnings, key=lambda warning: warning.line)
 
 
 def _wanted_types(op: Op, parent: Op) -> Sequence[Type | None]:
