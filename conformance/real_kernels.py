@@ -76,8 +76,8 @@ class OnDriver:
         else:
             code = lanewise.load(unit["path"], unit["args"]).emit("spirv")
             flags = [flag for flag in unit["args"] if flag == "-cl-fast-relaxed-math"]
-        program = cl.Program(self.context, code).build(flags, cache_dir=False)
-        self.kernel = cl.Kernel(program, launch.kernel)
+        self.program = cl.Program(self.context, code).build(flags, cache_dir=False)
+        self.kernel = cl.Kernel(self.program, launch.kernel)
         self.passed = [self.convert(copied(arg)) for arg in launch.args]
         self.kernel.set_args(*self.passed)
 

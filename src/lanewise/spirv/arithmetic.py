@@ -50,7 +50,6 @@ _EXTENDED = {
     ops.FTRUNC: "trunc",
     ops.RINT: "rint",
     ops.FMA: "fma",
-    ops.FMULADD: "mad",
 }
 _UNARY = {
     ops.FNEG: "FNegate",
@@ -96,19 +95,30 @@ def _integer(body: Body, op: Op) -> int:
 
 
 def _float(body: Body, op: Op) -> int:
-    kind, flags, ids = op.kind, op.flags, body.ids
     left, right = op.operands
-    id = body.typed(_FLOAT[kind], body.types[op.type], (ids[left], ids[right]))
+    return _rounded(body, op, _FLOAT[op.kind], body.ids[left], body.ids[right])
+
+
+def _rounded(body: Body, op: Op, name: str, left: int, right: int) -> int:
+    """One instruction on floats, with the freedom that the operation's flags give."""
+    flags, id = op.flags, body.typed(name, body.types[op.type], (left, right))
     if flags & ops.FAST & ~ops.CONTRACT:
-        mode = sum(FAST_MATH[name] for flag, name in _FAST_MATH.items() if flags & flag)
+        mode = sum(FAST_MATH[word] for flag, word in _FAST_MATH.items() if flags & flag)
         if flags & ops.FAST == ops.FAST:
             mode |= FAST_MATH["Fast"]
         if mode:
             body.sections.decorate(id, "FPFastMathMode", mode)
-    # A driver may fuse any product and sum, once it has inlined, unless the kernel forbids it.
-    if not flags & ops.CONTRACT and (kind is ops.FADD or kind is ops.FSUB):
-        body.callee.forbids_contraction = True
+    if not flags & ops.CONTRACT:
+        body.callee.unfused.add(name)
     return id
+
+
+def _multiply_add(body: Body, op: Op) -> int:
+    """`mad` takes no flags, so it would keep a driver from reordering a sum of products."""
+    left, right, addend = [body.ids[value] for value in op.operands]
+    if op.flags & ops.FAST != ops.FAST:
+        return body.extended("mad", op.type, left, right, addend)
+    return _rounded(body, op, "FAdd", _rounded(body, op, "FMul", left, right), addend)
 
 
 def _extended(body: Body, op: Op) -> int:
@@ -231,6 +241,7 @@ WRITERS: dict[ops.OpKind, Writer] = {
     **dict.fromkeys(_FLOAT, _float),
     **dict.fromkeys(_EXTENDED, _extended),
     **dict.fromkeys(_UNARY, _unary),
+    ops.FMULADD: _multiply_add,
     ops.FREEZE: _same,
     ops.ICMP: _compare_integers,
     ops.FCMP: _compare_floats,

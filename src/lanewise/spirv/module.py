@@ -139,7 +139,9 @@ def _write_modes(sections: Sections, kernel: Callee, id: int) -> None:
     if (hint := attrs.get("vec_type_hint")) and hint.scalar.text in _HINT_TYPES:
         count = hint.count if isinstance(hint, VectorType) else 1
         modes["VecTypeHint"] = [count << 16 | _HINT_TYPES.index(hint.scalar.text)]
-    if any(callee.forbids_contraction for callee in _call_tree(kernel)):
+    # Once it has inlined, a driver may fuse any product and sum unless the kernel forbids it.
+    unfused = {name for callee in _call_tree(kernel) for name in callee.unfused}
+    if "FMul" in unfused and unfused & {"FAdd", "FSub"}:
         modes["ContractionOff"] = []
     for mode, literals in modes.items():
         if mode.startswith("Subgroup"):

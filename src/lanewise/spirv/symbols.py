@@ -56,7 +56,7 @@ class Callee:
         # What its own body does, as found while that is written.
         self.calls: dict[Callee, None] = {}
         self.built_ins: set[int] = set()
-        self.forbids_contraction = False
+        self.unfused: set[str] = set()  # the instructions on floats that must round by themselves
 
 
 class Symbols:
