@@ -5,6 +5,8 @@ Dominators follow Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorith
 
 from __future__ import annotations
 
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from lanewise.ir.core import Block, Edge, Region
@@ -90,6 +92,24 @@ class Graph:
     def dominates(self, first: Block, second: Block) -> bool:
         """Whether every path to `second` passes `first`. A block dominates itself."""
         return self._spans[second].start in self._spans[first]
+
+    def nearest_dominator(self, marked: Iterable[Block]) -> Callable[[Block], Block]:
+        """A quick way to find, for any block, the last of `marked` or the entry to dominate it."""
+        spans, around = self._spans, [self.order[0]]
+        starts, owners = [0], [self.order[0]]  # each owner holds from its start to the next
+
+        def close_before(position: int) -> None:
+            while len(around) > 1 and spans[around[-1]].stop <= position:
+                starts.append(spans[around.pop()].stop)
+                owners.append(around[-1])
+
+        for block in sorted(filter(spans.__contains__, marked), key=lambda block: spans[block].start):
+            close_before(spans[block].start)
+            around.append(block)
+            starts.append(spans[block].start)
+            owners.append(block)
+        close_before(len(spans))
+        return lambda block: owners[bisect_right(starts, spans[block].start) - 1]
 
     @cached_property
     def frontiers(self) -> dict[Block, list[Block]]:

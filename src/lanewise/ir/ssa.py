@@ -14,6 +14,8 @@ from lanewise.ir.core import Argument, Block, Edge, Region, Value
 from lanewise.ir.rewrite import Replacements, replace_uses
 from lanewise.ir.types import Type
 
+_SHORT_CLIMB = 16  # dominators to try one by one, before an index of the definitions pays
+
 
 class Variable:
     """Reads and writes within a block come in program order; blocks come in any order."""
@@ -80,8 +82,10 @@ def _resolve(variable: Variable, graph: Graph, replacements: Replacements) -> No
     written, idom, joins = variable.written, graph.idom, _joins(variable, graph)
     on_entry: dict[Block, Value] = {}
     unfilled: list[Block] = []
+    nearest = None
 
     def entering(block: Block) -> Value:
+        nonlocal nearest
         path = []
         while (value := on_entry.get(block)) is None:
             path.append(block)
@@ -93,6 +97,9 @@ def _resolve(variable: Variable, graph: Graph, replacements: Replacements) -> No
                 value = undef(variable.type)
                 break
             block = idom[block]
+            if len(path) > _SHORT_CLIMB:
+                nearest = nearest or graph.nearest_dominator(joins.union(written))
+                block = nearest(block)
             if (value := written.get(block)) is not None:
                 break
         for step in path:
