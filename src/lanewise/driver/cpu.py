@@ -3,27 +3,32 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import Any, NamedTuple
+from pathlib import Path
 
-from lanewise.diagnostics import CompileError, OptionError
+from lanewise.diagnostics import CompileError, OptionError, Source
 from lanewise.driver.options import Options
+from lanewise.ir import ops
 from lanewise.ir.constants import const
+from lanewise.ir.core import Op
 from lanewise.ir.module import Function, Global, Module
 from lanewise.ir.rewrite import clone_module, replace_uses
-from lanewise.ir.types import LOCAL, HandleType, PointerType
+from lanewise.ir.types import LOCAL, ArrayType, HandleType, PointerType, StructType
 from lanewise.library import link
 from lanewise.library.images import expand_images, lower_images
 from lanewise.library.printing import lower_printf
 from lanewise.llvm.printer import print_module
 from lanewise.native.machine import Machine, host
+from lanewise.passes.dead_code import dead_code
 from lanewise.passes.inline import inline
 from lanewise.passes.mem2reg import mem2reg
 from lanewise.passes.pipeline import cleanup, optimize_function
 from lanewise.passes.scalarize import scalarize
 from lanewise.passes.simplify_libcalls import OWN, simplify_libcalls
-from lanewise.simd import abi, work_items
+from lanewise.simd import abi, watch, work_items
+from lanewise.simd.abi import Compiled, Lowered
 from lanewise.simd.lower import Request, lower_kernel
 from lanewise.simd.machine_ops import Inputs
+from lanewise.simd.undefined import check_undefined_values
 from lanewise.targets import processors
 from lanewise.targets.triples import cpu_triple
 
@@ -31,23 +36,13 @@ from lanewise.targets.triples import cpu_triple
 _ATTRIBUTES = ('"min-legal-vector-width"="512"', '"prefer-vector-width"="512"')
 
 
-class Lowered(NamedTuple):
-    entry: abi.Entry
-    texels: dict[str, tuple[str, ...]]  # for each image, see `library.images`
-    printf_formats: Any
-
-
-class Compiled(NamedTuple):
-    lowered: Lowered
-    code: bytes
-    imports: tuple[str, ...]  # of the program's variables
-
-
 def compile_kernel(module: Module, name: str, options: Options, shape: abi.Shape) -> Compiled:
     """For this machine. The program's variables are left to `compile_variables`."""
     output = Module()
     triple, _, features = host()
     lowered = lower(module, name, options, shape, processors.describe(triple, features), output)
+    for declaration in watch.declarations() if options.check == "full" else ():
+        output.add(declaration)
     imports = tuple(name for name in shared_variables(module) if name in output.symbols)
     for variable in output.globals:
         if variable.symbol in imports:
@@ -71,6 +66,17 @@ def compile_variables(module: Module) -> tuple[bytes, list[str]]:
     return _generate(output, _machine(*host())), list(output.symbols)
 
 
+def compile_watcher() -> bytes:
+    """The functions that kernels call with check="full"."""
+    from lanewise.opencl.settings import Settings
+    from lanewise.opencl.translate import translate
+
+    path = Path(watch.__file__).with_suffix(".cl")
+    module = translate(Source(path.name, path.read_text()), Settings(warnings=("-w",))).module
+    machine = _machine(*host())
+    return machine.compile(print_module(module, cpu_triple(machine.triple)), level=2)
+
+
 def emit(module: Module, options: Options, arch: str | None, assembly: bool) -> bytes | str:
     triple, cpu, features = _target(options, arch)
     output = Module()
@@ -82,6 +88,8 @@ def emit(module: Module, options: Options, arch: str | None, assembly: bool) -> 
 def lower_all(
     module: Module, options: Options, processor: processors.Processor, output: Module
 ) -> list[Lowered]:
+    if options.check == "full":
+        raise OptionError.at(None, 'check="full" works only in launches from Python')
     shape = abi.Shape(small_objects=True)
     return [lower(module, k.symbol, options, shape, processor, output) for k in module.kernels]
 
@@ -130,20 +138,25 @@ def lower(
     link(module, "cpu")
     inline(module, _must_inline, finish=lambda f: f is not kernel and _optimize(f, module, options))
 
-    mem2reg(kernel, module)
+    is_full = options.check == "full"
+    if not is_full or any(isinstance(type, HandleType) for type in kernel.signature.params):
+        mem2reg(kernel, module)
     lower_images(kernel)
     lower_printf(kernel, module)
     _specialize(kernel, shape, module)
     expand_images(kernel)
-    sees_groups = _sees_groups(kernel, module)
+    sees_groups = is_full or _sees_groups(kernel, module)
     shape = shape if sees_groups else shape._replace(local_size=None)
     inputs = Inputs(kernel)
     texels = {a["parameter"].name: a["texels"] for a in kernel.arg_attrs if "texels" in a}
     work_items.lower_work_items(inputs, shape)
     _optimize(kernel, module, options)
+    for function in module.functions if is_full and options.language == "opencl" else ():
+        check_undefined_values(function)
 
     symbol = f"lanewise_{name}"
-    request = Request(symbol, shape, processor, sees_groups, options.check, options.simd_width)
+    width = 1 if is_full else options.simd_width
+    request = Request(symbol, shape, processor, sees_groups, options.check, width)
     functions, entry = lower_kernel(inputs, module, request)
     for function in functions:
         function.attrs = {"llvm_attributes": _ATTRIBUTES}
@@ -162,10 +175,20 @@ def _defined(variable: Global) -> Global:
 
 
 def _optimize(function: Function, module: Module, options: Options) -> bool:
+    if options.check == "full":  # every access stays as it is written
+        for op in function.walk():
+            if op.kind in (ops.LOAD, ops.STORE) and _moves_aggregate(op):
+                op.flags |= ops.COPIES
+        return scalarize(function, module) | dead_code(function, module)
     if not options.opt_level:
         return scalarize(function, module)
     optimize_function(function, module, options.opt_level, scalars=True)
     return True
+
+
+def _moves_aggregate(access: Op) -> bool:
+    type = access.operands[0].type if access.kind is ops.STORE else access.type
+    return isinstance(type, ArrayType | StructType)
 
 
 def _must_inline(function: Function) -> bool:

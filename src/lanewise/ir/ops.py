@@ -38,6 +38,7 @@ REASSOC = 1 << 11
 FAST = NNAN | NINF | NSZ | ARCP | CONTRACT | AFN | REASSOC
 ATOMIC = 1 << 12  # a load or store with an "ordering" attribute
 TRUSTED = 1 << 13  # an access that the compiler or its library made and knows to be in bounds
+COPIES = 1 << 14  # an access that is part of copying a struct, whose bytes need not all be set
 
 ORDERINGS = ("unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst")
 SCOPES = ("work_item", "sub_group", "work_group", "device", "system")

@@ -7,89 +7,117 @@ from typing import NamedTuple
 import numpy as np
 
 from lanewise.diagnostics import KernelError
-from lanewise.runtime.geometry import Geometry
+from lanewise.runtime.geometry import Range
 from lanewise.simd import abi
 from lanewise.simd.abi import FAULT, Entry, Place, Site
 
+Rival = tuple[tuple[int, ...], int]
+"""The other side of a race: a work-item, and the number of its site."""
 
-class _Fault(NamedTuple):
-    work_item: tuple[int, ...]
+_NOUNS = {"read": "read", "write": "write", "update": "atomic update"}
+
+
+class _Finding(NamedTuple):
+    lane: int
     place: Place
     message: str
+    note: str = ""
 
 
 def kernel_error(
-    name: str, entry: Entry, geometry: Geometry, arenas: list[np.ndarray]
+    name: str, entry: Entry, launch: Range, arenas: list[np.ndarray], rival: Rival | None
 ) -> KernelError:
     """If several threads faulted, the first work-item's fault is the one reported."""
-    records = [arena[: FAULT["end"]].view(np.int64).tolist() for arena in arenas]
-    faults = [_decode(record, entry, geometry) for record in records if record[0]]
-    work_item, place, message = min(faults, key=lambda fault: fault.work_item[::-1])
-    who = f"kernel '{name}', work-item {work_item if work_item[1:] else work_item[0]}"
-    return KernelError(_located(place, "error", f"{who}: {message}"), name, place.line, work_item)
+    records = [_Record(arena, entry, rival) for arena in arenas if arena[:8].any()]
+    faults = [(record.work_item(launch), record.finding) for record in records]
+    item, (_, place, message, note) = min(faults, key=lambda fault: fault[0][::-1])
+    text = place.message("error", f"kernel '{name}', work-item {_id(item)}: {message}")
+    return KernelError(f"{text}\n{note}".rstrip(), name, place.line, item)
 
 
-def _located(place: Place, severity: str, message: str) -> str:
-    if not place.line:
-        return f"{severity}: {message}"
-    indent = "".join(c if c == "\t" else " " for c in place.text[: place.column - 1])
-    heading = f"{place.file}:{place.line}:{place.column}: {severity}: {message}"
-    return f"{heading}\n{place.text}\n{indent}^"
+def _id(work_item: tuple[int, ...]) -> str:
+    return str(work_item if work_item[1:] else work_item[0])
 
 
-def _decode(record: list[int], entry: Entry, geometry: Geometry) -> _Fault:
-    def field(name: str, index: int = 0) -> int:
-        return record[FAULT[name] // 8 + index]
+class _Record:
+    def __init__(self, arena: np.ndarray, entry: Entry, rival: Rival | None) -> None:
+        words = arena[: FAULT["end"]].view(np.int64).tolist()
+        self.fields = {name: words[offset // 8 :] for name, offset in FAULT.items()}
+        self.entry = entry
+        self.site: Site = entry.sites[self.fields["site"][0] - 1]
+        self.offset, self.extent = self.fields["offset"][0], self.fields["extent"][0]
+        self.size = self.extent & abi.SIZE_MASK
+        self.lanes = [lane for lane in range(entry.width) if self.fields["lanes"][0] >> lane & 1]
+        self.noun = _NOUNS.get(self.site.action, "")
+        self.number = self.extent >> abi.OBJECT_SHIFT & abi.NO_OBJECT
+        is_known = self.number < len(entry.objects)
+        self.object = entry.objects[self.number] if is_known else abi.Object("an object", 1)
+        self.finding = self._race(*rival) if rival else getattr(self, f"_{self.site.check}")()
 
-    site = entry.sites[field("site") - 1]
-    lanes = [lane for lane in range(entry.width) if field("lanes") >> lane & 1]
-    if site.action == "barrier":
-        lane, (place, message) = lanes[0], _split_group(site, field("offset"))
-    else:
-        lane, place, message = _outside(site, lanes, field("offset"), field("extent"), entry)
-    _, group, start = geometry.range
-    ids = [
-        start[d] + field("group", d) * size + field("local_id", d) + lane * (d == entry.dimension)
-        for d, size in enumerate(group)
-    ]
-    return _Fault(tuple(ids), place, message)
+    def work_item(self, launch: Range) -> tuple[int, ...]:
+        ids = self.fields["local_id"]
+        ids[self.entry.dimension] += self.finding.lane
+        return launch.work_item(self.fields["group"], ids)
 
+    def _at(self, offset: int) -> str:
+        name, element = self.object[:2]
+        if offset % element + self.site.size > element or self.size % element:
+            return f"of {self.site.size} bytes at byte {offset} of {name}"
+        return f"at index {offset // element} of {name}"
 
-def _split_group(site: Site, earlier: int) -> tuple[Place, str]:
-    """The site's step is the phase that this work-item went on to; others went to `earlier`."""
-    barriers = dict(site.parts)
-    if site.step not in barriers:
-        return barriers[earlier], "returns while others of its work-group wait at this barrier"
-    others = f"wait at the one on line {barriers[earlier].line}" if earlier > 0 else "have returned"
-    return barriers[site.step], f"reaches this barrier, but others of its work-group {others}"
+    def _found(self, message: str, note: str = "") -> _Finding:
+        return _Finding(self.lanes[0], self.site.parts[0][1], message, note)
 
+    def _bounds(self) -> _Finding:
+        site, noun = self.site, self.noun
+        accesses = [
+            (lane, place, self.offset + (lane - self.lanes[0]) * site.step + delta)
+            for lane in self.lanes
+            for delta, place in site.parts
+        ]
+        bad = [access for access in accesses if not 0 <= access[2] <= self.size - site.size]
+        lane, place, offset = (bad or accesses)[0]
+        if self.number == abi.NO_OBJECT and not self.size:
+            wild = f"at {offset % (1 << 64):#x}, which is in none of the launch's buffers"
+            where = "through a null pointer" if abs(offset) < 1 << 16 else wild
+            return _Finding(lane, place, f"{noun} {where}")
+        if not bad:
+            return _Finding(lane, place, f"{noun} {self._at(offset)}, which is read-only")
+        where = self._at(offset)
+        count, unit = self.size // self.object.element_size, "element"
+        if where.startswith("of"):
+            count, unit = self.size, "byte"
+        size = f"has {count} {unit}{'s' * (count != 1)}" if count else "is null or empty"
+        return _Finding(lane, place, f"out-of-bounds {noun} {where}, which {size}")
 
-def _outside(
-    site: Site, lanes: list[int], first: int, extent: int, entry: Entry
-) -> tuple[int, Place, str]:
-    size = extent & abi.SIZE_MASK
-    accesses = [
-        (lane, place, first + (lane - lanes[0]) * site.step + delta)
-        for lane in lanes
-        for delta, place in site.parts
-    ]
-    bad = [access for access in accesses if not 0 <= access[2] <= size - site.size]
-    lane, place, offset = (bad or accesses)[0]
-    action = {"update": "atomic update"}.get(site.action, site.action)
-    number = extent >> abi.OBJECT_SHIFT & abi.NO_OBJECT
-    if number == abi.NO_OBJECT and not size:
-        if 0 <= offset < 1 << 16:
-            return lane, place, f"{action} through a null pointer"
-        return lane, place, f"{action} at {offset % (1 << 64):#x}, in none of the launch's buffers"
-    name, element = entry.objects[number] if number < abi.NO_OBJECT else ("an object", 1)
-    if not bad:
-        return lane, place, f"{action} of {name}, which is read-only"
-    if not size:
-        where = f"index {offset // element} of {name}"
-        return lane, place, f"out-of-bounds {action} at {where}, which is null or empty"
-    if size % element or (offset % element + site.size > element and offset < size):
-        where, count = f"of {site.size} bytes at byte {offset}", f"{size} bytes"
-    else:
-        where, count = f"at index {offset // element}", f"{size // element} element"
-        count += "s" * (size != element)
-    return lane, place, f"out-of-bounds {action} {where} of {name}, which has {count}"
+    def _barrier(self) -> _Finding:
+        """The site's step is the phase that this work-item went on to; the offset, the others'."""
+        barriers, lane = dict(self.site.parts), self.lanes[0]
+        if self.site.step not in barriers:
+            message = "returns while others of its work-group wait at this barrier"
+            return _Finding(lane, barriers[self.offset], message)
+        others = "have returned"
+        if self.offset in barriers:
+            others = f"wait at the one on line {barriers[self.offset].line}"
+        message = f"reaches this barrier, but others of its work-group {others}"
+        return _Finding(lane, barriers[self.site.step], message)
+
+    def _alignment(self) -> _Finding:
+        where = f"at byte {self.offset} of {self.object.description}"
+        return self._found(
+            f"misaligned {self.noun} {where}: it needs a multiple of {self.site.step}"
+        )
+
+    def _undefined(self) -> _Finding:
+        place = dict(self.site.parts)[self.offset]
+        return _Finding(self.lanes[0], place, "use of an uninitialized variable")
+
+    def _shadow(self) -> _Finding:
+        return self._found(f"{self.noun} of uninitialized memory {self._at(self.offset)}")
+
+    def _race(self, work_item: tuple[int, ...], site_number: int) -> _Finding:
+        site = self.entry.sites[site_number - 1]
+        place, theirs = site.parts[0][1], f"{_NOUNS[site.action]} by work-item {_id(work_item)}"
+        mine = f"{self.noun} {self._at(self.offset)}"
+        message = f"data race: nothing orders this {mine} and the {theirs} on line {place.line}"
+        return self._found(message, place.message("note", f"the {theirs}"))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import struct
+from collections.abc import Sequence
 from math import prod
 from typing import Any, NamedTuple
 
@@ -29,6 +30,15 @@ class Range(NamedTuple):
     def is_uniform(self) -> bool:
         """Whether all groups have the same size."""
         return not any(map(operator.mod, self.global_size, self.local_size))
+
+    @property
+    def groups(self) -> Sizes:
+        return tuple(-(-size // part) for size, part in zip(*self[:2], strict=True))
+
+    def work_item(self, group: Sequence[Any], local_id: Sequence[Any]) -> Sizes:
+        """A global id."""
+        sizes = enumerate(self.local_size)
+        return tuple(int(self.offset[d] + group[d] * size + local_id[d]) for d, size in sizes)
 
 
 def _sizes(value: Any, what: str, least: int, count: int = 0) -> Sizes:
@@ -87,7 +97,8 @@ class Geometry(NamedTuple):
 
     range: Range
     header: bytes  # of the launch block
-    threads: int
+    cores: int
+    threads: int  # of those cores
     arena_size: int
     is_long: bool  # it may run long enough for someone to press Ctrl-C
 
@@ -101,8 +112,7 @@ def lay_out(
     threads = cores if nanoseconds * (30 if entry.has_loops else 1) > _PARALLEL_NANOSECONDS else 1
     if not entry.sees_groups:
         launch = launch._replace(local_size=_convenient_group(launch.global_size, entry, threads))
-    whole, group = ((*sizes, 1, 1)[:3] for sizes in launch[:2])
-    groups = [-(-size // part) for size, part in zip(whole, group, strict=True)]
+    whole, group, groups = ((*sizes, 1, 1)[:3] for sizes in (*launch[:2], launch.groups))
     threads = max(1, min(threads, prod(groups)))
     chunk = prod(groups) // (threads * _CHUNKS_PER_THREAD if threads > 1 else 1)
     chunk = max(1, min(chunk, int(_CHUNK_NANOSECONDS / (entry.cost * prod(group)))))
@@ -123,6 +133,6 @@ def lay_out(
         *group,
         *(*launch.offset, 0, 0)[:3],
     )
-    header = _HEADER.pack(*fields, len(launch.global_size), local_offset, private_offset)
+    header = _HEADER.pack(*fields, len(launch.global_size), local_offset, private_offset, 0)
     is_long = entry.has_loops or nanoseconds > _CHUNK_NANOSECONDS
-    return Geometry(launch, header, threads, arena_size, is_long)
+    return Geometry(launch, header, cores, threads, arena_size, is_long)

@@ -5,22 +5,21 @@ from __future__ import annotations
 import inspect
 import keyword
 import signal
-import threading
 from struct import pack
 from typing import Any, NoReturn
 
 from lanewise.diagnostics import KernelError, LaunchError
 from lanewise.driver.unit import Unit
 from lanewise.ir.types import GLOBAL
-from lanewise.runtime import faults, geometry, threads
+from lanewise.runtime import geometry, threads
 from lanewise.runtime.arguments import Call, Signature
+from lanewise.runtime.faults import Rival, kernel_error
 from lanewise.runtime.geometry import Geometry, Sizes
 from lanewise.runtime.variants import Variant, typical
 from lanewise.simd import abi
 from lanewise.targets.ctype import Handle, Parameter
 
 _MOST_REMEMBERED = 256
-_workspace = threads.Workspace()
 
 
 class Kernel:
@@ -59,17 +58,18 @@ class Kernel:
             call.traits(),
         )
         try:
-            variant, layout = self._launches[key]
-        except (KeyError, TypeError):
-            variant, layout = self._prepare(key, args)
+            known = self._launches.get(key)
+        except TypeError:  # a size is a list or an array
+            known = None
+        variant, layout = known or self._prepare(key, args)
         for number, name, array in call.held:
             if number in variant.entry.written and not array.flags.writeable:
                 raise LaunchError(f"the kernel may write to '{name}', but the array is read-only")
         block = layout.header + signature.pack(*call.numbers)
-        if variant.printf_formats:
-            self._run_printing(block, variant, layout)
-        else:
-            self._run(block, variant, layout)
+        if variant.printf_formats or variant.is_watched:
+            self._run_with_extras(block, variant, layout)
+        elif status := threads.run(block, layout):
+            self._fail(status, variant, layout, None)
 
     def _prepare(self, key: tuple[Any, ...], args: tuple[Any, ...]) -> tuple[Variant, Geometry]:
         *sizes, local_bytes, constants, (small, disjoint) = key
@@ -85,7 +85,7 @@ class Kernel:
             variant = Variant(self.unit, self.name, shape)
             self._check_images(args, variant)
             self._variants.append(variant)
-        cores = threads.thread_count()
+        cores = 1 if variant.is_watched else threads.thread_count()
         layout = geometry.lay_out(launch, variant.entry, variant.address, local_bytes, cores)
         if len(self._launches) >= _MOST_REMEMBERED:
             self._launches.clear()
@@ -101,34 +101,28 @@ class Kernel:
 
                 image_arguments(value, name, type, variant.texels[name])
 
-    def _run(self, block: bytes, variant: Variant, layout: Geometry) -> None:
-        _, _, count, arena_size, is_long = layout
-        scheduler, size = threads.scheduler(), threads.JOB_BYTES + count * arena_size
-        if _workspace.size < size:
-            _workspace.reserve(size)
-        pool = scheduler.pool(count) if count > 1 else None
-        status = scheduler.launch(
-            block, _workspace.address, pool, is_long and _expects_interrupts()
-        )
-        if status:
-            self._fail(status, variant, layout)
-
-    def _run_printing(self, block: bytes, variant: Variant, layout: Geometry) -> None:
+    def _run_with_extras(self, block: bytes, variant: Variant, layout: Geometry) -> None:
         from lanewise.runtime import printf
+        from lanewise.runtime.shadow import Shadow
 
-        buffer = printf.new_buffer()
-        extent = abi.extent(buffer.nbytes, GLOBAL, self._signature.count)
-        try:
-            self._run(block + pack("QQ", buffer.ctypes.data, extent), variant, layout)
-        finally:
+        if variant.printf_formats:
+            buffer = printf.new_buffer()
+            extent = abi.extent(buffer.nbytes, GLOBAL, self._signature.count)
+            block += pack("QQ", buffer.ctypes.data, extent)
+        shadow = Shadow(variant.entry, layout.range, block) if variant.is_watched else None
+        status = threads.run(shadow.block if shadow else block, layout)
+        if variant.printf_formats:
             printf.flush(buffer, variant.printf_formats)
+        if status:
+            self._fail(status, variant, layout, shadow.rival() if shadow else None)
 
-    def _fail(self, status: int, variant: Variant, layout: Geometry) -> NoReturn:
+    def _fail(
+        self, status: int, variant: Variant, layout: Geometry, rival: Rival | None
+    ) -> NoReturn:
         if status == threads.INTERRUPTED:
             signal.raise_signal(signal.SIGINT)  # for the handler that the launch stood in for
             raise KernelError(f"kernel '{self.name}' was interrupted", self.name)
-        arenas = _workspace.arenas(layout.threads, layout.arena_size)
-        raise faults.kernel_error(self.name, variant.entry, layout, arenas)
+        raise kernel_error(self.name, variant.entry, layout.range, threads.arenas(layout), rival)
 
     @property
     def __signature__(self) -> inspect.Signature:
@@ -151,9 +145,3 @@ class Kernel:
     def __repr__(self) -> str:
         declared = [f"{p.type} {p.name}".replace("* ", "*") for p in self.parameters]
         return f"kernel void {self.name}({', '.join(declared)})"
-
-
-def _expects_interrupts() -> bool:
-    """Python handles Ctrl-C on the main thread, but not until native code returns."""
-    is_main = threading.get_ident() == threading.main_thread().ident
-    return is_main and callable(signal.getsignal(signal.SIGINT))

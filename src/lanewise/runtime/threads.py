@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import signal
 import threading
 from collections.abc import Callable
 from ctypes import c_char_p, c_int32, c_uint64, c_void_p, pythonapi
@@ -15,12 +16,14 @@ import numpy as np
 
 from lanewise import native
 from lanewise.diagnostics import LaunchError
+from lanewise.driver.cache import runtime_code
 from lanewise.native.jit import Library
 from lanewise.native.machine import LOCK, Machine, host
+from lanewise.runtime.geometry import Geometry
 from lanewise.simd.abi import ALIGNMENT
 
 FAULTED, INTERRUPTED = 1, 2
-JOB_BYTES = 128  # before the first arena
+_JOB_BYTES = 128  # before the first arena
 _FROM_PYTHON = "PyThread_acquire_lock", "PyThread_release_lock", "PyOS_setsig"
 
 
@@ -46,7 +49,7 @@ class Scheduler:
     def __init__(self) -> None:
         text = Path(native.__file__).with_name("scheduler.ll").read_text()
         imports = {name: ctypes.cast(pythonapi[name], c_void_p).value or 0 for name in _FROM_PYTHON}
-        code = Machine(*host(), effort=1).compile(text)
+        code = runtime_code("scheduler", lambda: Machine(*host(), effort=1).compile(text))
         self._library = Library(code, ["launch", "serve"], imports)
         signature = ctypes.CFUNCTYPE(c_int32, c_char_p, c_void_p, c_void_p, c_int32)
         self.launch = signature(self._library.address("launch"))
@@ -100,7 +103,29 @@ class Workspace(threading.local):
         self.memory = memory[skipped:]
         self.size, self.address = size, memory.ctypes.data + skipped
 
-    def arenas(self, threads: int, size: int) -> list[np.ndarray]:
-        """Those that threads took in the last launch."""
-        taken = min(threads, int(self.memory[8:16].view(np.int64)[0]))
-        return [self.memory[JOB_BYTES + i * size :][:size] for i in range(taken)]
+
+_workspace = Workspace()
+
+
+def run(block: bytes, layout: Geometry) -> int:
+    """Run a launch to its end. Gives 0, FAULTED or INTERRUPTED."""
+    _, _, cores, threads, arena_size, is_long = layout
+    shared, workspace = scheduler(), _workspace
+    if workspace.size < _JOB_BYTES + threads * arena_size:
+        workspace.reserve(_JOB_BYTES + threads * arena_size)
+    pool = shared.pool(cores) if threads > 1 else None
+    status: int = shared.launch(block, workspace.address, pool, is_long and _expects_interrupts())
+    return status
+
+
+def arenas(layout: Geometry) -> list[np.ndarray]:
+    """Those that threads took in this thread's last launch."""
+    memory, size = _workspace.memory, layout.arena_size
+    taken = min(layout.threads, int(memory[8:16].view(np.int64)[0]))
+    return [memory[_JOB_BYTES + i * size :][:size] for i in range(taken)]
+
+
+def _expects_interrupts() -> bool:
+    """Python handles Ctrl-C on the main thread, but not until native code returns."""
+    is_main = threading.get_ident() == threading.main_thread().ident
+    return is_main and callable(signal.getsignal(signal.SIGINT))

@@ -6,16 +6,12 @@ code, so a launch that breaks a variant's assumptions gets another.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from lanewise.driver.unit import Unit
 from lanewise.native.jit import Library
 from lanewise.native.machine import LOCK
-from lanewise.simd.abi import MAX_WIDTH, Shape
-
-if TYPE_CHECKING:
-    from lanewise.driver.cpu import Compiled
+from lanewise.simd.abi import MAX_WIDTH, Compiled, Shape
 
 _variables: WeakKeyDictionary[Unit, Library] = WeakKeyDictionary()
 
@@ -43,6 +39,11 @@ class Variant:
         self.shape = shape
         self._variables = _program_variables(unit) if imports else None
         addresses = {name: self._variables.address(name) for name in imports if self._variables}
+        self.is_watched = unit.options.check == "full"
+        if self.is_watched:
+            from lanewise.runtime.shadow import watch_addresses
+
+            addresses |= watch_addresses()
         self._library = Library(code, [self.entry.symbol], addresses)
         self.address = self._library.address(self.entry.symbol)
 

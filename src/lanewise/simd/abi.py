@@ -14,9 +14,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from lanewise.diagnostics import Location
+from lanewise.diagnostics import Diagnostic, Location
 from lanewise.ir.layout import align_up
 from lanewise.ir.types import CONSTANT, GLOBAL, LOCAL, PRIVATE, Space
 
@@ -39,6 +39,7 @@ HEADER = _offsets(
     ("work_dim", 1),
     ("local_offset", 1),
     ("private_offset", 1),
+    ("shadow", 1),
 )
 # "site" counts from 1, so that 0 means no fault. "lanes" has a bit for each lane to blame.
 FAULT = _offsets(
@@ -82,11 +83,17 @@ class Place(NamedTuple):
     def of(cls, loc: Location | None) -> Place:
         return cls(*loc.position(), loc.source.line_at(loc.offset)[:200]) if loc else cls()
 
+    def message(self, severity: str, text: str) -> str:
+        diagnostic = Diagnostic(severity, text)
+        diagnostic.file, diagnostic.line, diagnostic.column, diagnostic.source_line = self
+        return str(diagnostic)
+
 
 class Site(NamedTuple):
     """Code that can fault. Lane after lane, an access is `step` bytes further on."""
 
-    action: str  # "read", "write", "update", "barrier", or one of `simd.shadow`
+    check: str  # "bounds", "barrier", "alignment", "undefined" or "shadow"
+    action: str  # "read", "write" or "update"
     parts: tuple[tuple[int, Place], ...]  # bytes past the recorded offset, and who goes there
     size: int = 0
     step: int = 0
@@ -97,6 +104,10 @@ class Object(NamedTuple):
 
     description: str
     element_size: int
+    space: str = ""
+    size: int = 0  # unless it is an argument's
+    argument: int = 0  # where the launch block has its address and extent
+    granule: int = 0  # for check="full", the smallest piece that is accessed
 
 
 class Shape(NamedTuple):
@@ -107,6 +118,10 @@ class Shape(NamedTuple):
     constants: tuple[int, ...] = ()  # the parameters marked "specialize"
     small_objects: bool = False  # all are under SMALL_OBJECT
     disjoint: bool = False  # no two buffers overlap
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.global_size) if self.global_size else 3
 
 
 class Entry(NamedTuple):
@@ -125,3 +140,15 @@ class Entry(NamedTuple):
     written: frozenset[int]  # the parameters that it may write through
     objects: tuple[Object, ...]
     sites: tuple[Site, ...]
+
+
+class Lowered(NamedTuple):
+    entry: Entry
+    texels: dict[str, tuple[str, ...]]  # for each image, see `library.images`
+    printf_formats: Any
+
+
+class Compiled(NamedTuple):
+    lowered: Lowered
+    code: bytes
+    imports: tuple[str, ...]  # of the program's variables

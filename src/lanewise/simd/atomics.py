@@ -40,7 +40,7 @@ class Atomics:
         if lanes.width == 1:
             return self._once(op, pointer, [lanes.scalar(value) for value in op.operands[3:]])
         if op.attrs.get("bin_op") in _UPDATES:
-            return [self._combined(op, pointer, mask)]
+            return [self._combined(op, pointer, mask)][: op in self.used]
         return self.lane_by_lane(op, lanes.splat(pointer), mask)
 
     def lane_by_lane(self, op: Op, pointers: Value, mask: Mask) -> Sequence[Value]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import gcd
+
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.constants import const, int_value
@@ -25,7 +27,7 @@ def expand_block_copies(function: Function) -> None:
 def _expand(builder: Builder, op: Op, function: Function) -> Value:
     target, source, length = op.operands
     size = int_value(length)
-    unit = 1 if size is None else min(4, size & -size or 1)
+    unit = 1 if size is None else gcd(4, size)
     type = IntType(8 * unit)
     if op.kind is ops.MEMSET:
         source = builder.binary(ops.MUL, builder.resize(source, type, False), type.mask // 255)
@@ -33,10 +35,10 @@ def _expand(builder: Builder, op: Op, function: Function) -> Value:
     def fetch(index: Value | int) -> Value:
         if op.kind is ops.MEMSET:
             return source
-        return builder.load(type, builder.gep(type, source, [index]), 1, op.flags)
+        return builder.load(type, builder.gep(type, source, [index]), 1, op.flags | ops.COPIES)
 
     def put(index: Value | int, value: Value) -> None:
-        builder.store(value, builder.gep(type, target, [index]), 1, op.flags)
+        builder.store(value, builder.gep(type, target, [index]), 1, op.flags | ops.COPIES)
 
     if size is not None and 0 <= size <= _MOST_UNROLLED * unit:
         for index, value in enumerate([fetch(index) for index in range(size // unit)]):

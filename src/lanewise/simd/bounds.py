@@ -12,7 +12,7 @@ from lanewise.simd import abi
 from lanewise.simd.code import RARELY
 from lanewise.simd.faults import Faults
 from lanewise.simd.lanes import Lanes, Mask
-from lanewise.simd.machine_ops import access_of
+from lanewise.simd.machine_ops import access_of, site_of
 
 
 class Index(NamedTuple):
@@ -47,7 +47,7 @@ class Bounds:
         outside = pure.icmp("uge", lowest, self._limit(op, extent, reach))
         if outside not in self.passed:
             self.passed.add(outside)
-            details = self.faults.details(_site(op, step), first, extent, mask.bits)
+            details = self.faults.details(site_of(op, "bounds", step), first, extent, mask.bits)
             self.code.leave_if(outside, self.faults.report, details)
 
     def check_scattered(self, op: Op, mask: Mask, index: Index | None) -> None:
@@ -79,7 +79,10 @@ class Bounds:
             else:
                 at = pure.extract(lanes.vector(offset), lane)
             own = pure.extract(extents, lane) if varies else extents
-            code.br(self.faults.report, self.faults.details(_site(op, 0), at, own, culprits.bits))
+            code.br(
+                self.faults.report,
+                self.faults.details(site_of(op, "bounds"), at, own, culprits.bits),
+            )
         code.enter(onward)
 
     def _limit(self, op: Op, extent: Value, reach: Value) -> Value:
@@ -91,9 +94,3 @@ class Bounds:
             size = pure.select(pure.icmp("slt", extent, 0), const(size.type, 0), size)
         span = max(access.deltas) - min(access.deltas) + access.size
         return pure.binary(ops.USUB_SAT, size, pure.binary(ops.ADD, reach, span - 1))
-
-
-def _site(op: Op, step: int) -> abi.Site:
-    access = access_of(op)
-    parts = tuple((delta, abi.Place.of(loc)) for delta, loc in access.parts)
-    return abi.Site(access.action, parts, access.size, step)

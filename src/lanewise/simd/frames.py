@@ -23,7 +23,7 @@ from lanewise.simd.bounds import Bounds
 from lanewise.simd.code import POINTER, Code
 from lanewise.simd.faults import Faults
 from lanewise.simd.lanes import Lanes, Mask
-from lanewise.simd.machine_ops import LEAVE, Input, Inputs
+from lanewise.simd.machine_ops import LEAVE, RAISE, RUNTIME_CALL, Input, Inputs
 from lanewise.simd.memory import Memory
 from lanewise.simd.moves import Moves
 from lanewise.simd.phases import END, Phase
@@ -109,14 +109,22 @@ class Frame:
         memory = Memory(lanes, Bounds(lanes, faults), moves, small, used)
         Widener(divergence, memory, faults, special).run(mask)
 
-    def call(self, op: Op, faults: Faults) -> None:
-        if op.kind is not ops.CALL:
+    def scalar_only(self, op: Op, faults: Faults) -> None:
+        """Generate an operation that the planner allows only with one lane."""
+        code, operands = self.code, [self.lanes.scalar(value) for value in op.operands]
+        if op.kind is ops.CALL:
+            context = self.launch, self.arena, self.stop, self.copies, self.slot
+            attrs = {"callee": self.setting.name_of(op.attrs["callee"])}
+            self.lanes.values[op] = code.append(ops.CALL, op.type, [*context, *operands], attrs)
+            faults.poll()
+        elif op.kind is RUNTIME_CALL:
+            attrs = {"callee": op.attrs["function"]}
+            self.lanes.values[op] = code.append(ops.CALL, op.type, operands, attrs)
+        elif op.kind is RAISE:
+            details = faults.details(op.attrs["site"], operands[1], operands[2], const(I64, 1))
+            code.leave_if(code.icmp("ne", operands[0], 0), faults.report, details)
+        else:
             raise CompileError.at(op.loc, f"'{op.kind}' is not supported on the CPU")
-        context = self.launch, self.arena, self.stop, self.copies, self.slot
-        operands = [*context, *map(self.lanes.scalar, op.operands)]
-        attrs = {"callee": self.setting.name_of(op.attrs["callee"])}
-        self.lanes.values[op] = self.code.append(ops.CALL, op.type, operands, attrs)
-        faults.poll()
 
     def finish(self) -> Function:
         self.code.ssa.finish()
@@ -142,7 +150,7 @@ def build_function(source: Inputs, setting: Setting) -> Function:
         elif op.kind is ops.UNREACHABLE:
             code.ret(*[] if result is VOID else [zero(result)])
         else:
-            frame.call(op, faults)
+            frame.scalar_only(op, faults)
 
     frame.widen(Phase(source.function.body), Mask(code, 1, None), faults, special)
     faults.finish({})
@@ -194,7 +202,7 @@ class KernelBuilder:
 
     def _describe_group(self, ids: list[Value]) -> None:
         frame, pure, shape = self.frame, self.code.pure, self.setting.shape
-        dimensions = len(shape.global_size) if shape.global_size else 3
+        dimensions = shape.dimensions
         for d, id in enumerate(ids):
             size: Value = const(I64, 1)
             if d < dimensions:
@@ -273,7 +281,7 @@ class KernelBuilder:
                     self._check_agreement(op.attrs["phase"], mask, faults)
                 code.write(self.next_phase, const(I64, op.attrs["phase"]))
             else:
-                frame.call(op, faults)
+                frame.scalar_only(op, faults)
 
         return special
 
@@ -281,8 +289,8 @@ class KernelBuilder:
         """Fault if earlier work-items went to another barrier. The offset names theirs."""
         code = self.code
         earlier = code.read(self.next_phase)
-        places = tuple((n, abi.Place.of(phase.barrier)) for n, phase in enumerate(self.phases))
-        site = abi.Site("barrier", places, step=target)
+        places = tuple((n, abi.Place.of(phase.barrier)) for n, phase in enumerate(self.phases) if n)
+        site = abi.Site("barrier", "", places, step=target)
         is_set, differs = code.icmp("ne", earlier, _UNSET), code.icmp("ne", earlier, target)
         details = faults.details(site, earlier, const(I64, 0), mask.bits)
         code.leave_if(code.binary(ops.AND, is_set, differs), faults.report, details)

@@ -28,6 +28,7 @@ from lanewise.simd.plan import Planner
 from lanewise.simd.pointers import PointerLowering
 from lanewise.simd.private import place_private_variables
 from lanewise.simd.proofs import drop_proven_checks
+from lanewise.simd.watch import Watcher
 from lanewise.targets.processors import Processor
 
 _CYCLES_PER_NANOSECOND = 3
@@ -57,9 +58,11 @@ def lower_kernel(
         hidden = [v for v in objects.homes if v in found.escaped and v not in objects.findable]
         objects.findable += hidden
     callees = [Inputs(function) for function in origins if function is not kernel]
+    sites: list[abi.Site] = []
+    watcher = Watcher(objects, sites, module) if request.check == "full" else None
     for each in (*callees, inputs):
         PointerLowering(each, origins[each.function], objects, module, request.check != "off").run()
-        _prepare(each, module, shape)
+        _prepare(each, module, shape, watcher)
 
     sizes = shape.local_size or shape.global_size or (abi.MAX_WIDTH,)
     flow = Flow(kernel.body)
@@ -75,7 +78,7 @@ def lower_kernel(
     is_known = shape.local_size or (shape.global_size and not request.sees_groups)
     whole = plan.width == 1 or (bool(is_known) and sizes[plan.dimension] % plan.width == 0)
     setting = Setting(
-        request.symbol, module, request.processor, shape, plan.width, plan.dimension, whole, []
+        request.symbol, module, request.processor, shape, plan.width, plan.dimension, whole, sites
     )
     functions = [build_function(each, setting) for each in callees]
     functions.append(KernelBuilder(inputs, phases, setting).build())
@@ -91,8 +94,8 @@ def lower_kernel(
         cost=plan.cycles / _CYCLES_PER_NANOSECOND,
         has_loops=bool(flow.loops.all or callees),
         written=frozenset(i for i, p in enumerate(declared) if p in origins[kernel].written),
-        objects=tuple(objects.described),
-        sites=tuple(setting.sites),
+        objects=tuple(watcher.described(shape.disjoint) if watcher else objects.described),
+        sites=tuple(sites),
     )
     return functions, entry
 
@@ -128,16 +131,18 @@ def _copy_changed_arguments(function: Function, origins: Origins, module: Module
             name = attrs["parameter"].name if "parameter" in attrs else ""
             copy = builder.alloca(type, module.layout.alignment(type), name)
             operands = copy, param, const(I64, module.layout.size(type))
-            builder.append(ops.MEMCPY, VOID, operands, flags=ops.TRUSTED)
+            builder.append(ops.MEMCPY, VOID, operands)
             copying, function.entry.ops = function.entry.ops, rest
             replace_uses(function.body, {param: copy})
             function.entry.ops[:0] = copying
 
 
-def _prepare(inputs: Inputs, module: Module, shape: abi.Shape) -> None:
+def _prepare(inputs: Inputs, module: Module, shape: abi.Shape, watcher: Watcher | None) -> None:
     function = inputs.function
     cleanup(function, module)
     drop_proven_checks(inputs, shape.local_size)
+    if watcher:
+        watcher.instrument(inputs, shape.dimensions)
     separate = set(inputs.of_kind("arena", "own", "global", "block"))
     separate.update(inputs.of_kind("launch") if shape.disjoint else ())
     coalesce(function, LinearForms(32 if shape.small_objects else 64), separate)

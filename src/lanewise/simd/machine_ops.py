@@ -14,6 +14,7 @@ from lanewise.ir.core import Op, Value
 from lanewise.ir.module import Function
 from lanewise.ir.ops import OpKind
 from lanewise.ir.types import I64, FunctionType, Type
+from lanewise.simd.abi import Place, Site
 
 # (base, offset, extent, values...), with an `Access`. A read of several parts gives a struct.
 READ = OpKind("simd.read", "access", ops.READS)
@@ -22,7 +23,10 @@ PROBE = OpKind("simd.probe", "access", ops.WRITES)  # the check alone
 SERIAL = OpKind("simd.serial", "access", ops.READS | ops.WRITES)  # "inner", lane by lane
 ACCESSES = READ, WRITE, PROBE, SERIAL
 
-BARRIER = OpKind("simd.barrier", "", ops.UNKNOWN)
+# (test, offset, extent); "site". Faults unless the test is zero.
+RAISE = OpKind("simd.raise", "", ops.WRITES)
+RUNTIME_CALL = OpKind("simd.runtime_call", "", ops.UNKNOWN)  # "function"
+BARRIER = OpKind("simd.barrier", "", ops.UNKNOWN)  # (fences)
 LEAVE = OpKind("simd.leave", "", ops.UNKNOWN)  # (values to keep...); "phase", "keys"
 
 
@@ -34,6 +38,7 @@ class Access(NamedTuple):
     parts: tuple[tuple[int, Location | None], ...]
     checked: bool
     shared: bool = True  # other threads can reach the object
+    alignment: int = 1  # that the source promises
 
     @property
     def deltas(self) -> list[int]:
@@ -43,6 +48,12 @@ class Access(NamedTuple):
 def access_of(op: Op) -> Access:
     access: Access = op.attrs["access"]
     return access
+
+
+def site_of(op: Op, check: str, step: int = 0) -> Site:
+    access = access_of(op)
+    parts = tuple((delta, Place.of(loc)) for delta, loc in access.parts)
+    return Site(check, access.action, parts, access.size, step)
 
 
 class Input(NamedTuple):

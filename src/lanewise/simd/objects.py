@@ -11,7 +11,17 @@ from lanewise.ir.constants import const, int_value
 from lanewise.ir.core import Op, Value
 from lanewise.ir.layout import align_up
 from lanewise.ir.module import Function, Global, Module
-from lanewise.ir.types import CONSTANT, I64, LOCAL, PRIVATE, ArrayType, PointerType, Type
+from lanewise.ir.types import (
+    CONSTANT,
+    GENERIC,
+    GLOBAL,
+    I64,
+    LOCAL,
+    PRIVATE,
+    ArrayType,
+    PointerType,
+    Type,
+)
 from lanewise.simd import abi
 from lanewise.simd.abi import Object
 from lanewise.simd.machine_ops import Input, Inputs
@@ -65,7 +75,7 @@ class Objects:
             start = Input("own", self.reserve_private(size, alignment))
         else:
             start = self._reserve_local(size, alignment)
-        number = self._describe("private", alloca.attrs.get("name", ""), type)
+        number = self._describe("private", alloca.attrs.get("name", ""), type, size)
         self.homes[alloca] = Home(start, abi.extent(size, PRIVATE, number))
 
     def reserve_private(self, size: int, alignment: int) -> tuple[int, int]:
@@ -101,11 +111,13 @@ class Objects:
             start, size = Input("launch", offset), Input("launch", offset + 8)
             self.homes[param] = Home(start, size, param.type.space == LOCAL)
             self.findable.append(param)
+            space = GLOBAL if param.type.space == GENERIC else param.type.space
+            self.described[-1] = self.described[-1]._replace(space=space, argument=offset)
 
     def _add_global(self, variable: Global) -> None:
         size = self._limited(self.layout.size(variable.value_type), variable)
         name = variable.attrs.get("name", variable.symbol)
-        number = self._describe(variable.space, name, variable.value_type)
+        number = self._describe(variable.space, name, variable.value_type, size)
         if variable.space == LOCAL:
             start = self._reserve_local(size, variable.alignment)
         else:
@@ -114,12 +126,12 @@ class Objects:
         read_only = variable.is_constant or variable.space == CONSTANT
         self.homes[variable] = Home(start, abi.extent(size, variable.space, number, read_only))
 
-    def _describe(self, space: str, name: str, type: Type) -> int:
+    def _describe(self, space: str, name: str, type: Type, size: int) -> int:
         noun = "array" if isinstance(type, ArrayType) else "variable"
         while isinstance(type, ArrayType):
             type = type.element
         text = f"{space} {noun} '{name}'" if name else f"a {space} {noun}"
-        self.described.append(Object(text, self.layout.size(type) or 1))
+        self.described.append(Object(text, self.layout.size(type) or 1, space, size))
         return len(self.described) - 1
 
     @staticmethod

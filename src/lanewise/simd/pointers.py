@@ -230,7 +230,8 @@ class PointerLowering:
         size = self.module.layout.store_size(type)
         checked = self.checked and not op.flags & ops.TRUSTED
         shared = not all(map(self._stays_in_thread, self.origins.of(source)))
-        attrs: Attrs = {"access": Access(action, size, ((0, op.loc),), checked, shared)}
+        alignment = op.attrs.get("alignment", size)
+        attrs: Attrs = {"access": Access(action, size, ((0, op.loc),), checked, shared, alignment)}
         kind = READ if op.kind is ops.LOAD else WRITE
         if action == "update" or op.flags & ops.ATOMIC:
             kind, attrs = SERIAL, {**op.attrs, **attrs, "inner": op.kind}

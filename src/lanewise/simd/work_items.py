@@ -33,7 +33,7 @@ GROUP_NAMES = {name for name in NAMES if "global" not in name} - {"cl.get_work_d
 
 
 def lower_work_items(inputs: Inputs, shape: Shape) -> None:
-    dimensions = len(shape.global_size) if shape.global_size else 3
+    dimensions = shape.dimensions
 
     def along(builder: Builder, name: str, dimension: int) -> Value:
         if not 0 <= dimension < dimensions:
@@ -56,7 +56,7 @@ def lower_work_items(inputs: Inputs, shape: Shape) -> None:
             return None
         value: Value
         if name == "cl.barrier":
-            return builder.append(BARRIER, VOID)
+            return builder.append(BARRIER, VOID, op.operands)
         if name == "cl.get_work_dim":
             known = const(I64, dimensions) if shape.global_size else None
             value = known or inputs.get("launch", HEADER["work_dim"])
