@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from lanewise.ir import ops
 from lanewise.ir.constants import const, int_value
 from lanewise.ir.core import Value
 from lanewise.ir.types import I32
@@ -101,7 +100,7 @@ def subscript(out: Emitter, base: Operand, index: RValue) -> Operand:
 def element(out: Emitter, array: Memory, index: Value) -> Memory:
     type = array.type
     assert isinstance(type, Array)
-    pointer = out.gep(type.ir, array.pointer, (0, index), ops.INBOUNDS)
+    pointer = out.part(type.ir, array.pointer, index)
     return array.part(type.element, pointer, out.layout.size(type.element.ir))
 
 
@@ -142,7 +141,7 @@ def field(out: Emitter, base: Memory, index: int) -> Memory:
     assert isinstance(record, Record)
     _, type, offset, slot, qualifiers = record.fields[index]
     if not record.is_union:
-        pointer = out.gep(record.ir, pointer, (0, slot), ops.INBOUNDS)
+        pointer = out.part(record.ir, pointer, const(I32, slot))
     return base.part(type, pointer, offset, qualifiers)
 
 

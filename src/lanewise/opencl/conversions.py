@@ -32,6 +32,17 @@ def convert_numbers(out: Emitter, value: Value, source: Scalar, to: Scalar) -> V
     """Convert a number, or each number in a vector."""
     if source.ir is to.ir:
         return value
+    if value.kind is not ops.CONST:
+        return _convert_numbers(out, value, source, to)
+    converted = out.converted.get((value, source, to))
+    if converted is None:
+        converted = _convert_numbers(out, value, source, to)
+        if isinstance(converted, Const):
+            out.converted[value, source, to] = converted
+    return converted
+
+
+def _convert_numbers(out: Emitter, value: Value, source: Scalar, to: Scalar) -> Value:
     if to is BOOL:
         return nonzero(out, value, source)
     type: Type = value.type.with_scalar(to.ir)

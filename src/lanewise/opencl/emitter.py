@@ -23,6 +23,9 @@ from lanewise.ir.types import CONSTANT, GENERIC, I32, POINTERS, PRIVATE, Space, 
 from lanewise.opencl.settings import Settings
 from lanewise.opencl.typerules import INTEGER_TYPES
 from lanewise.opencl.vocabulary import MAX_INITIALIZED_ELEMENTS
+from lanewise.targets.ctype import Scalar
+
+_FIRST = const(I32, 0)
 
 
 class Rejected(Exception):
@@ -69,6 +72,7 @@ class Emitter(Builder):
         has_generic = "__opencl_c_generic_address_space" in self.features
         self.default_space = GENERIC if has_generic else PRIVATE
         self.struct_names: dict[str, int] = {}
+        self.converted: dict[tuple[Value, Scalar, Scalar], Const] = {}  # indices recur most
         self._tables: dict[Const, Global] = {}
         self._filled = 0
         self.begin(Region([Block()]))
@@ -137,6 +141,11 @@ class Emitter(Builder):
             # The write may be conditional, and `variable` records it by block.
             self.fall_into(Block())
         variable.written[self.block] = value
+
+    def part(self, aggregate: Type, base: Value, index: Value) -> Op:
+        """The address of a field or an element of the object at `base`."""
+        attrs = {"elem_type": aggregate}
+        return self.append(ops.GEP, base.type, (base, _FIRST, index), attrs, ops.INBOUNDS)
 
     def slot(self, type: Type, alignment: int, name: str = "") -> Op:
         """Private memory, allocated in the entry block."""

@@ -6,9 +6,9 @@ import math
 import re
 from collections.abc import Sequence
 
-from lanewise.ir.constants import aggregate, const
+from lanewise.ir.constants import aggregate, const, round_to
 from lanewise.ir.core import Value
-from lanewise.ir.types import CONSTANT, I8, VectorType
+from lanewise.ir.types import CONSTANT, F16, F32, I8, FloatType, VectorType
 from lanewise.opencl.conversions import INITIALIZING, convert
 from lanewise.opencl.emitter import Emitter
 from lanewise.opencl.operands import Literal, RValue, String
@@ -22,7 +22,6 @@ from lanewise.targets.ctype import (
     UINT,
     ULONG,
     Array,
-    Scalar,
     Vector,
 )
 
@@ -74,17 +73,17 @@ def _floating(out: Emitter, digits: str, suffix: str) -> Literal:
     except OverflowError:
         value = math.inf
     if type is not DOUBLE:
-        value = _break_false_tie(value, digits, type)
+        value = _break_false_tie(value, digits, F32 if type is FLOAT else F16)
     constant = const(type.ir, value)
     if constant.value == math.inf:
         out.warn(f"floating-point constant is too large for type '{type}'", "literal-range")
     return Literal(type, constant)
 
 
-def _break_false_tie(value: float, digits: str, type: Scalar) -> float:
+def _break_false_tie(value: float, digits: str, type: FloatType) -> float:
     """Move a double off the midpoint of two narrower values, if only rounding put it there."""
     below, above = math.nextafter(value, 0), math.nextafter(value, math.inf)
-    if const(type.ir, below) is const(type.ir, above):
+    if round_to(type, below) == round_to(type, above):
         return value
     from fractions import Fraction
 

@@ -271,7 +271,7 @@ def select_lanes(out: Emitter, source: Value, indices: tuple[int, ...]) -> Value
 def component(out: Emitter, vector: Memory, index: Value) -> Component:
     assert isinstance(vector.type, Vector)
     element = vector.type.element
-    pointer = out.gep(vector.type.ir, vector.pointer, (0, index), ops.INBOUNDS)
+    pointer = out.part(vector.type.ir, vector.pointer, index)
     alignment = min(vector.alignment, element.bits // 8)
     return Component(element, vector.qualifiers, pointer, vector.space, alignment)
 
