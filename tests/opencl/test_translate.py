@@ -5,9 +5,9 @@ import pytest
 from lanewise.diagnostics import CompileError, Source
 from lanewise.ir import ops
 from lanewise.ir.verifier import verify
+from lanewise.opencl.parsing.usage import LARGE_UNIT_CHARACTERS
 from lanewise.opencl.settings import Settings
 from lanewise.opencl.translate import translate
-from lanewise.opencl.usage import LARGE_UNIT_CHARACTERS
 
 KERNEL = "kernel void k(global float *g, int n, uint u, float x) {"
 

@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 from lanewise.diagnostics import Diagnostic, Report, Source
 from lanewise.ir.module import Module
-from lanewise.opencl import declarators, expressions, linkage, records, statements, usage
-from lanewise.opencl.attributes import pragma, reject_assembly
-from lanewise.opencl.declarations import declaration
-from lanewise.opencl.emitter import Emitter, Rejected
-from lanewise.opencl.functions import definition
-from lanewise.opencl.parser import Grammar, Parser
+from lanewise.opencl.parsing import declarators, expressions, linkage, records, statements, usage
+from lanewise.opencl.parsing.attributes import pragma, reject_assembly
+from lanewise.opencl.parsing.declarations import declaration
+from lanewise.opencl.parsing.functions import definition
+from lanewise.opencl.parsing.parser import Grammar, Parser
 from lanewise.opencl.preprocessor import Included, preprocess
-from lanewise.opencl.scopes import Signature
+from lanewise.opencl.semantics.emitter import Emitter, Rejected
+from lanewise.opencl.semantics.scopes import Signature
+from lanewise.opencl.semantics.typerules import Qualified, is_complete
 from lanewise.opencl.settings import Settings
 from lanewise.opencl.tokens import PRAGMA
-from lanewise.opencl.typerules import Qualified, is_complete
 from lanewise.targets.ctype import CType, Record
 
 _GRAMMAR = Grammar(

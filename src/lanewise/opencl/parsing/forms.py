@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from lanewise.ir.constants import Const
-from lanewise.opencl import access
-from lanewise.opencl.conversions import cast, convert_numbers, reinterpret
-from lanewise.opencl.declarators import type_name
-from lanewise.opencl.emitter import Arm
-from lanewise.opencl.folding import folding, integer_constant
-from lanewise.opencl.operands import NOTHING, Operand, RValue, number
-from lanewise.opencl.parser import Parser
-from lanewise.opencl.typerules import compatible, size_of
+from lanewise.opencl.parsing.declarators import type_name
+from lanewise.opencl.parsing.folding import folding, integer_constant
+from lanewise.opencl.parsing.parser import Parser
+from lanewise.opencl.semantics import access
+from lanewise.opencl.semantics.conversions import cast, convert_numbers, reinterpret
+from lanewise.opencl.semantics.emitter import Arm
+from lanewise.opencl.semantics.operands import NOTHING, Operand, RValue, number
+from lanewise.opencl.semantics.typerules import compatible, size_of
 from lanewise.targets.ctype import INT, Array, CType, Record, Scalar, Vector
 
 

@@ -8,12 +8,12 @@ from lanewise.ir import ops, types
 from lanewise.ir.constants import int_value
 from lanewise.ir.core import Block, Value
 from lanewise.ir.types import CONSTANT, I64
-from lanewise.opencl import access, calls
-from lanewise.opencl.conversions import PASSING, cast, convert, convert_numbers
-from lanewise.opencl.emitter import Emitter
-from lanewise.opencl.operands import NOTHING, Operand, RValue, number
-from lanewise.opencl.operators import assign
-from lanewise.opencl.typerules import INTEGER_TYPES, is_integer
+from lanewise.opencl.semantics import access, calls
+from lanewise.opencl.semantics.conversions import PASSING, cast, convert, convert_numbers
+from lanewise.opencl.semantics.emitter import Emitter
+from lanewise.opencl.semantics.operands import NOTHING, Operand, RValue, number
+from lanewise.opencl.semantics.operators import assign
+from lanewise.opencl.semantics.typerules import INTEGER_TYPES, is_integer
 from lanewise.opencl.vocabulary import BIT_COUNTS, BUILTIN_NAMES
 from lanewise.targets.ctype import (
     BOOL,

@@ -6,14 +6,14 @@ from typing import NamedTuple, NoReturn
 
 from lanewise.ir.types import Space
 from lanewise.opencl import vocabulary
-from lanewise.opencl.access import suggestion
-from lanewise.opencl.attributes import attributes, require_alignment
-from lanewise.opencl.emitter import Emitter, Rejected
-from lanewise.opencl.folding import folding, integer_constant
-from lanewise.opencl.operands import Memory, Operand, Place
-from lanewise.opencl.parser import Parser
-from lanewise.opencl.scopes import Attributes, Invalid
-from lanewise.opencl.typerules import Qualified, alignment_of, element_of
+from lanewise.opencl.parsing.attributes import attributes, require_alignment
+from lanewise.opencl.parsing.folding import folding, integer_constant
+from lanewise.opencl.parsing.parser import Parser
+from lanewise.opencl.semantics.access import suggestion
+from lanewise.opencl.semantics.emitter import Emitter, Rejected
+from lanewise.opencl.semantics.operands import Memory, Operand, Place
+from lanewise.opencl.semantics.scopes import Attributes, Invalid
+from lanewise.opencl.semantics.typerules import Qualified, alignment_of, element_of
 from lanewise.opencl.vocabulary import ACCESSES, BASIC_TYPES, QUALIFIERS, SPACES, SPECIFIERS
 from lanewise.targets import ctype
 from lanewise.targets.ctype import Atomic, CType, Handle, Scalar

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from lanewise.opencl.cursor import closing_brace, spellings
+from lanewise.opencl.parsing.cursor import closing_brace, spellings
 from lanewise.opencl.tokens import BODY, IDENTIFIER, PRAGMA, Body, Token
 from lanewise.opencl.vocabulary import KEYWORDS
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from lanewise.ir.types import Space
-from lanewise.opencl.attributes import attributes, reject_assembly
-from lanewise.opencl.emitter import Emitter
-from lanewise.opencl.folding import integer_constant
-from lanewise.opencl.parser import Parser
-from lanewise.opencl.scopes import Attributes, Param, Signature
-from lanewise.opencl.specifiers import Specifiers, is_image, pointer_qualifiers, specifiers
+from lanewise.opencl.parsing.attributes import attributes, reject_assembly
+from lanewise.opencl.parsing.folding import integer_constant
+from lanewise.opencl.parsing.parser import Parser
+from lanewise.opencl.parsing.specifiers import Specifiers, is_image, pointer_qualifiers, specifiers
+from lanewise.opencl.semantics.emitter import Emitter
+from lanewise.opencl.semantics.scopes import Attributes, Param, Signature
+from lanewise.opencl.semantics.typerules import Qualified, alignment_of, is_complete, size_of
 from lanewise.opencl.tokens import Token
-from lanewise.opencl.typerules import Qualified, alignment_of, is_complete, size_of
 from lanewise.opencl.vocabulary import ASSEMBLY, ATTRIBUTE, MAX_OBJECT_BYTES, MAX_TYPE_DEPTH
 from lanewise.targets.ctype import (
     BOOL,

@@ -20,8 +20,8 @@ from lanewise.ir.core import Block, Op, Region, Value
 from lanewise.ir.module import Global, Module
 from lanewise.ir.ssa import SSABuilder, Variable
 from lanewise.ir.types import CONSTANT, GENERIC, I32, POINTERS, PRIVATE, Space, Type
+from lanewise.opencl.semantics.typerules import INTEGER_TYPES
 from lanewise.opencl.settings import Settings
-from lanewise.opencl.typerules import INTEGER_TYPES
 from lanewise.opencl.vocabulary import MAX_INITIALIZED_ELEMENTS
 from lanewise.targets.ctype import Scalar
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from lanewise.diagnostics import Diagnostic, Location
 from lanewise.ir.core import Block
 from lanewise.ir.module import Global
-from lanewise.opencl.cursor import Cursor
-from lanewise.opencl.emitter import Emitter
-from lanewise.opencl.operands import Memory, Operand
-from lanewise.opencl.scopes import Entity, Invalid, Overloads, Scopes, predeclared
+from lanewise.opencl.parsing.cursor import Cursor
+from lanewise.opencl.semantics.emitter import Emitter
+from lanewise.opencl.semantics.operands import Memory, Operand
+from lanewise.opencl.semantics.scopes import Entity, Invalid, Overloads, Scopes, predeclared
+from lanewise.opencl.semantics.typerules import Qualified
 from lanewise.opencl.tokens import Token
-from lanewise.opencl.typerules import Qualified
 from lanewise.opencl.vocabulary import SPECIFIERS
 from lanewise.targets.ctype import VOID, CType, Scalar
 

@@ -6,7 +6,7 @@ import sys
 from typing import NoReturn
 
 from lanewise.diagnostics import Location
-from lanewise.opencl.emitter import Emitter
+from lanewise.opencl.semantics.emitter import Emitter
 from lanewise.opencl.tokens import END, IDENTIFIER, STRAY, Expanded, Token
 from lanewise.opencl.vocabulary import KEYWORDS, MAX_NESTING
 

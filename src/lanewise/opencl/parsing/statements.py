@@ -10,17 +10,17 @@ from collections.abc import Callable
 
 from lanewise.ir.constants import TRUE, Const, const, undef
 from lanewise.ir.core import Block, Op, Value
-from lanewise.opencl.attributes import attributes, pragma, reject_assembly
-from lanewise.opencl.conversions import RETURNING, cast, condition, convert
-from lanewise.opencl.declarations import declaration
-from lanewise.opencl.emitter import Rejected
-from lanewise.opencl.expressions import expression
-from lanewise.opencl.folding import integer_constant
-from lanewise.opencl.operands import NOTHING, Operand, Truth, discard, settled
-from lanewise.opencl.parser import Label, Parser, Switch, Targets
-from lanewise.opencl.records import static_assertion
+from lanewise.opencl.parsing.attributes import attributes, pragma, reject_assembly
+from lanewise.opencl.parsing.declarations import declaration
+from lanewise.opencl.parsing.expressions import expression
+from lanewise.opencl.parsing.folding import integer_constant
+from lanewise.opencl.parsing.parser import Label, Parser, Switch, Targets
+from lanewise.opencl.parsing.records import static_assertion
+from lanewise.opencl.semantics.conversions import RETURNING, cast, condition, convert
+from lanewise.opencl.semantics.emitter import Rejected
+from lanewise.opencl.semantics.operands import NOTHING, Operand, Truth, discard, settled
+from lanewise.opencl.semantics.typerules import is_integer, promoted
 from lanewise.opencl.tokens import PRAGMA
-from lanewise.opencl.typerules import is_integer, promoted
 from lanewise.opencl.vocabulary import ASSEMBLY, ATTRIBUTE
 from lanewise.targets.ctype import VOID
 

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from lanewise.ir.core import Value
 from lanewise.ir.types import CONSTANT
-from lanewise.opencl import access, conditionals, literals, operators, primaries
-from lanewise.opencl.conversions import cast, condition
-from lanewise.opencl.cursor import SHALLOW
-from lanewise.opencl.declarators import type_name
-from lanewise.opencl.emitter import Arm
-from lanewise.opencl.folding import folding
-from lanewise.opencl.initializers import as_constant, initialize, initializer
-from lanewise.opencl.operands import (
+from lanewise.opencl.parsing import primaries
+from lanewise.opencl.parsing.cursor import SHALLOW
+from lanewise.opencl.parsing.declarators import type_name
+from lanewise.opencl.parsing.folding import folding
+from lanewise.opencl.parsing.initializers import as_constant, initialize, initializer
+from lanewise.opencl.parsing.parser import Parser
+from lanewise.opencl.semantics import access, conditionals, literals, operators
+from lanewise.opencl.semantics.conversions import cast, condition
+from lanewise.opencl.semantics.emitter import Arm
+from lanewise.opencl.semantics.operands import (
     Memory,
     Operand,
     Product,
@@ -22,8 +24,7 @@ from lanewise.opencl.operands import (
     settled,
     temporary,
 )
-from lanewise.opencl.parser import Parser
-from lanewise.opencl.typerules import Qualified, alignment_of, is_complete, size_of
+from lanewise.opencl.semantics.typerules import Qualified, alignment_of, is_complete, size_of
 from lanewise.opencl.vocabulary import ALIGNOF
 from lanewise.targets.ctype import BOOL, FLOATS, INT, VOID, Array, Scalar, Vector
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import TypeVar
 
-from lanewise.opencl.scopes import Callee
-from lanewise.opencl.typerules import compatible, encloses, is_integer, plain, promoted
+from lanewise.opencl.semantics.scopes import Callee
+from lanewise.opencl.semantics.typerules import compatible, encloses, is_integer, plain, promoted
 from lanewise.targets import builtins
 from lanewise.targets.builtins import Builtin
 from lanewise.targets.ctype import (

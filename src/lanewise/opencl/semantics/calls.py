@@ -8,12 +8,12 @@ from lanewise.diagnostics import Diagnostic
 from lanewise.ir.core import Value
 from lanewise.ir.module import Function
 from lanewise.ir.types import POINTERS, PRIVATE, FunctionType
-from lanewise.opencl.conversions import PASSING, cast, convert
-from lanewise.opencl.emitter import Emitter
-from lanewise.opencl.operands import Memory, Operand, RValue, temporary
-from lanewise.opencl.overloads import best, best_builtins, visible_builtins
-from lanewise.opencl.scopes import Callee, Overloads
-from lanewise.opencl.typerules import alignment_of, is_complete, is_large, promoted
+from lanewise.opencl.semantics.conversions import PASSING, cast, convert
+from lanewise.opencl.semantics.emitter import Emitter
+from lanewise.opencl.semantics.operands import Memory, Operand, RValue, temporary
+from lanewise.opencl.semantics.overloads import best, best_builtins, visible_builtins
+from lanewise.opencl.semantics.scopes import Callee, Overloads
+from lanewise.opencl.semantics.typerules import alignment_of, is_complete, is_large, promoted
 from lanewise.targets.builtins import Builtin
 from lanewise.targets.ctype import (
     CONST,

@@ -16,9 +16,9 @@ from lanewise.ir.evaluate import evaluate, from_bits, to_bits
 from lanewise.ir.layout import Layout
 from lanewise.ir.module import Global
 from lanewise.ir.types import ArrayType, PointerType, StructType, Type, VectorType, member
-from lanewise.opencl.emitter import Emitter
-from lanewise.opencl.parser import Parser
-from lanewise.opencl.typerules import is_integer
+from lanewise.opencl.parsing.parser import Parser
+from lanewise.opencl.semantics.emitter import Emitter
+from lanewise.opencl.semantics.typerules import is_integer
 
 _NULL = ""  # the symbol of addresses counted from null, as in the `offsetof` idiom
 

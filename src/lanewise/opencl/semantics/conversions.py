@@ -6,9 +6,9 @@ from lanewise.ir import ops
 from lanewise.ir.constants import ZERO, Const, int_value, zero
 from lanewise.ir.core import Value
 from lanewise.ir.types import I32, Type
-from lanewise.opencl.emitter import Emitter
-from lanewise.opencl.operands import NOTHING, Literal, Operand, RValue, Sampler, Truth
-from lanewise.opencl.typerules import compatible, encloses, is_integer
+from lanewise.opencl.semantics.emitter import Emitter
+from lanewise.opencl.semantics.operands import NOTHING, Literal, Operand, RValue, Sampler, Truth
+from lanewise.opencl.semantics.typerules import compatible, encloses, is_integer
 from lanewise.targets.ctype import (
     BOOL,
     CONST,

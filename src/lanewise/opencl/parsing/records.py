@@ -8,16 +8,15 @@ from lanewise.ir import types
 from lanewise.ir.constants import const
 from lanewise.ir.layout import Layout, align_up
 from lanewise.ir.types import ArrayType, IntType, StructType, Type, VectorType
-from lanewise.opencl.attributes import alignment_in, attributes, pragma
-from lanewise.opencl.declarators import Declarator, declarator
-from lanewise.opencl.emitter import Emitter
-from lanewise.opencl.folding import integer_constant
-from lanewise.opencl.operands import Literal
-from lanewise.opencl.parser import Parser
-from lanewise.opencl.scopes import Attributes, Signature
-from lanewise.opencl.specifiers import specifiers
-from lanewise.opencl.tokens import PRAGMA, STRING, Token
-from lanewise.opencl.typerules import (
+from lanewise.opencl.parsing.attributes import alignment_in, attributes, pragma
+from lanewise.opencl.parsing.declarators import Declarator, declarator
+from lanewise.opencl.parsing.folding import integer_constant
+from lanewise.opencl.parsing.parser import Parser
+from lanewise.opencl.parsing.specifiers import specifiers
+from lanewise.opencl.semantics.emitter import Emitter
+from lanewise.opencl.semantics.operands import Literal
+from lanewise.opencl.semantics.scopes import Attributes, Signature
+from lanewise.opencl.semantics.typerules import (
     INTEGER_TYPES,
     Qualified,
     alignment_of,
@@ -25,6 +24,7 @@ from lanewise.opencl.typerules import (
     is_complete,
     size_of,
 )
+from lanewise.opencl.tokens import PRAGMA, STRING, Token
 from lanewise.opencl.vocabulary import MAX_OBJECT_BYTES, MAX_TYPE_DEPTH
 from lanewise.targets.ctype import (
     INT,

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from lanewise.ir.constants import const, int_value
 from lanewise.ir.core import Value
 from lanewise.ir.types import I32
-from lanewise.opencl.emitter import Emitter
-from lanewise.opencl.operands import (
+from lanewise.opencl.semantics.emitter import Emitter
+from lanewise.opencl.semantics.operands import (
     Component,
     Lane,
     Lanes,
@@ -21,8 +21,8 @@ from lanewise.opencl.operands import (
     select_lanes,
     temporary,
 )
-from lanewise.opencl.operators import advance, as_index
-from lanewise.opencl.typerules import alignment_of, is_integer
+from lanewise.opencl.semantics.operators import advance, as_index
+from lanewise.opencl.semantics.typerules import alignment_of, is_integer
 from lanewise.targets.ctype import (
     CONST,
     UNALIGNED,

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from lanewise.opencl.attributes import alignment_in
-from lanewise.opencl.calls import builtins_named
-from lanewise.opencl.declarators import declarator
-from lanewise.opencl.emitter import Rejected
-from lanewise.opencl.parser import Parser
-from lanewise.opencl.scopes import Attributes, Callee, Invalid, Overloads, Signature
-from lanewise.opencl.specifiers import specifiers
+from lanewise.opencl.parsing.attributes import alignment_in
+from lanewise.opencl.parsing.declarators import declarator
+from lanewise.opencl.parsing.parser import Parser
+from lanewise.opencl.parsing.specifiers import specifiers
+from lanewise.opencl.parsing.variables import variable
+from lanewise.opencl.semantics.calls import builtins_named
+from lanewise.opencl.semantics.emitter import Rejected
+from lanewise.opencl.semantics.scopes import Attributes, Callee, Invalid, Overloads, Signature
+from lanewise.opencl.semantics.typerules import Qualified, compatible
 from lanewise.opencl.tokens import Token
-from lanewise.opencl.typerules import Qualified, compatible
-from lanewise.opencl.variables import variable
 from lanewise.targets.ctype import Enum, Record
 
 

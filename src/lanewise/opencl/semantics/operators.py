@@ -8,7 +8,7 @@ from lanewise.ir import ops
 from lanewise.ir.constants import const, int_value, zero
 from lanewise.ir.core import NO_ATTRS, Value
 from lanewise.ir.types import CONSTANT, I1, I8
-from lanewise.opencl.conversions import (
+from lanewise.opencl.semantics.conversions import (
     ASSIGNING,
     cast,
     condition,
@@ -18,8 +18,8 @@ from lanewise.opencl.conversions import (
     nonzero,
     splat,
 )
-from lanewise.opencl.emitter import Emitter
-from lanewise.opencl.operands import (
+from lanewise.opencl.semantics.emitter import Emitter
+from lanewise.opencl.semantics.operands import (
     Lane,
     Lanes,
     Literal,
@@ -31,7 +31,7 @@ from lanewise.opencl.operands import (
     Truth,
     number,
 )
-from lanewise.opencl.typerules import (
+from lanewise.opencl.semantics.typerules import (
     common_scalar,
     compatible,
     element_of,

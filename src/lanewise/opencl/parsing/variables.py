@@ -6,16 +6,30 @@ from lanewise.ir.constants import UNDEF, Const, undef, zero
 from lanewise.ir.core import Value
 from lanewise.ir.module import Global
 from lanewise.ir.types import CONSTANT, GLOBAL, LOCAL, PRIVATE, Space
-from lanewise.opencl.attributes import alignment_in
-from lanewise.opencl.emitter import Rejected
-from lanewise.opencl.folding import folding, integer_constant
-from lanewise.opencl.initializers import as_constant, initialize, initializer
-from lanewise.opencl.operands import Memory, Place, Register, RValue, Sampler, number, temporary
-from lanewise.opencl.parser import Parser
-from lanewise.opencl.scopes import Attributes
-from lanewise.opencl.specifiers import is_image
+from lanewise.opencl.parsing.attributes import alignment_in
+from lanewise.opencl.parsing.folding import folding, integer_constant
+from lanewise.opencl.parsing.initializers import as_constant, initialize, initializer
+from lanewise.opencl.parsing.parser import Parser
+from lanewise.opencl.parsing.specifiers import is_image
+from lanewise.opencl.semantics.emitter import Rejected
+from lanewise.opencl.semantics.operands import (
+    Memory,
+    Place,
+    Register,
+    RValue,
+    Sampler,
+    number,
+    temporary,
+)
+from lanewise.opencl.semantics.scopes import Attributes
+from lanewise.opencl.semantics.typerules import (
+    Qualified,
+    alignment_of,
+    compatible,
+    innermost,
+    is_complete,
+)
 from lanewise.opencl.tokens import Token
-from lanewise.opencl.typerules import Qualified, alignment_of, compatible, innermost, is_complete
 from lanewise.targets.ctype import (
     CONST,
     EVENT,

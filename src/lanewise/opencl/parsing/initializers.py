@@ -7,14 +7,14 @@ from typing import TypeAlias
 from lanewise.ir import ops, types
 from lanewise.ir.constants import TRUE, Const, aggregate, const, zero
 from lanewise.ir.types import I8, StructType
-from lanewise.opencl import access, literals
-from lanewise.opencl.conversions import INITIALIZING, convert
-from lanewise.opencl.declarators import array_of
-from lanewise.opencl.emitter import Emitter
-from lanewise.opencl.folding import Folder, integer_constant, overlay
-from lanewise.opencl.operands import Memory, Operand, RValue, String
-from lanewise.opencl.parser import Parser
-from lanewise.opencl.typerules import is_large
+from lanewise.opencl.parsing.declarators import array_of
+from lanewise.opencl.parsing.folding import Folder, integer_constant, overlay
+from lanewise.opencl.parsing.parser import Parser
+from lanewise.opencl.semantics import access, literals
+from lanewise.opencl.semantics.conversions import INITIALIZING, convert
+from lanewise.opencl.semantics.emitter import Emitter
+from lanewise.opencl.semantics.operands import Memory, Operand, RValue, String
+from lanewise.opencl.semantics.typerules import is_large
 from lanewise.targets.ctype import BOOL, Array, Atomic, CType, Record, Vector, in_memory
 
 Tree: TypeAlias = Operand | dict[int, "Tree"]

@@ -12,8 +12,8 @@ from lanewise.ir.constants import Const, const, undef
 from lanewise.ir.core import NO_ATTRS, Value
 from lanewise.ir.ssa import Variable
 from lanewise.ir.types import I8, I32, PRIVATE, Space
-from lanewise.opencl.emitter import Emitter
-from lanewise.opencl.typerules import alignment_of, is_large
+from lanewise.opencl.semantics.emitter import Emitter
+from lanewise.opencl.semantics.typerules import alignment_of, is_large
 from lanewise.targets import builtins
 from lanewise.targets.ctype import (
     BOOL,

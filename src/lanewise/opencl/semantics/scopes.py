@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, TypeAlias
 from lanewise.diagnostics import Location
 from lanewise.ir.constants import const
 from lanewise.ir.module import Function
-from lanewise.opencl.operands import Literal, Operand
+from lanewise.opencl.semantics.operands import Literal, Operand
+from lanewise.opencl.semantics.typerules import INTEGER_TYPES, Qualified
 from lanewise.opencl.tokens import Token
-from lanewise.opencl.typerules import INTEGER_TYPES, Qualified
 from lanewise.targets import ctype
 from lanewise.targets.ctype import BOOL, INT, UINT, Atomic, CType, Handle, Vector
 

@@ -7,16 +7,16 @@ from typing import Any
 from lanewise.ir.core import Block, Region, Value
 from lanewise.ir.module import Function
 from lanewise.ir.types import GENERIC, PRIVATE
-from lanewise.opencl.calls import by_reference, function_of
-from lanewise.opencl.cursor import closing_brace
-from lanewise.opencl.emitter import Emitter, Rejected
-from lanewise.opencl.operands import Memory, Place
-from lanewise.opencl.parser import Frame, Parser
-from lanewise.opencl.scopes import SIZE_TYPES, Callee, Param, Signature
-from lanewise.opencl.statements import block_items, return_nothing
+from lanewise.opencl.parsing.cursor import closing_brace
+from lanewise.opencl.parsing.parser import Frame, Parser
+from lanewise.opencl.parsing.statements import block_items, return_nothing
+from lanewise.opencl.parsing.variables import private_place
+from lanewise.opencl.semantics.calls import by_reference, function_of
+from lanewise.opencl.semantics.emitter import Emitter, Rejected
+from lanewise.opencl.semantics.operands import Memory, Place
+from lanewise.opencl.semantics.scopes import SIZE_TYPES, Callee, Param, Signature
+from lanewise.opencl.semantics.typerules import alignment_of, innermost, is_large
 from lanewise.opencl.tokens import IDENTIFIER, NUMBER
-from lanewise.opencl.typerules import alignment_of, innermost, is_large
-from lanewise.opencl.variables import private_place
 from lanewise.opencl.vocabulary import KEYWORDS
 from lanewise.targets.ctype import (
     BOOL,

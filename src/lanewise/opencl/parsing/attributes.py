@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from lanewise.opencl.emitter import Emitter, Rejected
-from lanewise.opencl.folding import integer_constant
-from lanewise.opencl.parser import Parser
-from lanewise.opencl.scopes import Attributes
+from lanewise.opencl.parsing.folding import integer_constant
+from lanewise.opencl.parsing.parser import Parser
+from lanewise.opencl.semantics.emitter import Emitter, Rejected
+from lanewise.opencl.semantics.scopes import Attributes
+from lanewise.opencl.semantics.typerules import element_of
 from lanewise.opencl.tokens import END, IDENTIFIER, Pragma, Token
-from lanewise.opencl.typerules import element_of
 from lanewise.opencl.vocabulary import (
     ASSEMBLY,
     ATTRIBUTE,

@@ -5,19 +5,19 @@ from __future__ import annotations
 from typing import NoReturn
 
 from lanewise.diagnostics import CompileError
-from lanewise.opencl import calls, literals
-from lanewise.opencl.access import suggestion
-from lanewise.opencl.attributes import reject_assembly
-from lanewise.opencl.conversions import reinterpret
-from lanewise.opencl.emitter import Rejected
-from lanewise.opencl.forms import FORMS
-from lanewise.opencl.intrinsics import intrinsic, math_function
 from lanewise.opencl.lexer import unescape
-from lanewise.opencl.operands import Operand, settled
-from lanewise.opencl.parser import Parser
-from lanewise.opencl.scopes import Invalid, Overloads, predeclared
+from lanewise.opencl.parsing.attributes import reject_assembly
+from lanewise.opencl.parsing.forms import FORMS
+from lanewise.opencl.parsing.parser import Parser
+from lanewise.opencl.semantics import calls, literals
+from lanewise.opencl.semantics.access import suggestion
+from lanewise.opencl.semantics.conversions import reinterpret
+from lanewise.opencl.semantics.emitter import Rejected
+from lanewise.opencl.semantics.intrinsics import intrinsic, math_function
+from lanewise.opencl.semantics.operands import Operand, settled
+from lanewise.opencl.semantics.scopes import Invalid, Overloads, predeclared
+from lanewise.opencl.semantics.typerules import Qualified
 from lanewise.opencl.tokens import CHARACTER, NUMBER, STRING, Token
-from lanewise.opencl.typerules import Qualified
 from lanewise.opencl.vocabulary import BUILTIN_NAMES
 from lanewise.targets import builtins
 from lanewise.targets.ctype import SCALARS, CType

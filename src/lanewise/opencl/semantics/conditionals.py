@@ -10,11 +10,11 @@ from lanewise.ir import ops
 from lanewise.ir.constants import FALSE, TRUE, Const, int_value
 from lanewise.ir.core import Block, Op, Value
 from lanewise.ir.types import I1
-from lanewise.opencl.conversions import cast
-from lanewise.opencl.emitter import Arm, Emitter
-from lanewise.opencl.operands import NOTHING, Operand, RValue, Truth, temporary
-from lanewise.opencl.operators import common_pointer, common_type, widen
-from lanewise.opencl.typerules import element_of, is_large, rank
+from lanewise.opencl.semantics.conversions import cast
+from lanewise.opencl.semantics.emitter import Arm, Emitter
+from lanewise.opencl.semantics.operands import NOTHING, Operand, RValue, Truth, temporary
+from lanewise.opencl.semantics.operators import common_pointer, common_type, widen
+from lanewise.opencl.semantics.typerules import element_of, is_large, rank
 from lanewise.targets.ctype import CONST, EVENT, VOID, CType, Pointer, Record, Scalar, Vector
 
 MAX_SPECULATED_OPS = 10

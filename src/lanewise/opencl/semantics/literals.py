@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from lanewise.ir.constants import aggregate, const, round_to
 from lanewise.ir.core import Value
 from lanewise.ir.types import CONSTANT, F16, F32, I8, FloatType, VectorType
-from lanewise.opencl.conversions import INITIALIZING, convert
-from lanewise.opencl.emitter import Emitter
-from lanewise.opencl.operands import Literal, RValue, String
+from lanewise.opencl.semantics.conversions import INITIALIZING, convert
+from lanewise.opencl.semantics.emitter import Emitter
+from lanewise.opencl.semantics.operands import Literal, RValue, String
 from lanewise.targets.ctype import (
     CHAR,
     DOUBLE,

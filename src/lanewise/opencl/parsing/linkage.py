@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from lanewise.ir import ops
 from lanewise.ir.core import Op
 from lanewise.ir.module import Function, Module
-from lanewise.opencl.parser import Parser
+from lanewise.opencl.parsing.parser import Parser
 
 
 def settle(p: Parser) -> None:
