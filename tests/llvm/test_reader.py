@@ -237,6 +237,21 @@ def test_spirv_atomics_and_specialization_constants():
     assert out.tolist() == [30, 9]
 
 
+def test_nothing_runs_after_a_trap():
+    program = build("""
+        define spir_kernel void @k(ptr addrspace(1) %out, i32 %n) {
+          %fails = icmp ne i32 %n, 0
+          br i1 %fails, label %stop, label %go
+        stop:
+          call void @llvm.trap()
+          unreachable
+        go:
+          store i32 1, ptr addrspace(1) %out
+          ret void
+        }""")
+    assert [launched(program, 1, 1, None, n) for n in (0, 1)] == [[1], [0]]
+
+
 def test_emitted_ir_reads_back():
     source = """kernel void k(global int *out, local int *shared, int3 step) {
         shared[get_local_id(0)] = clamp((int)get_global_id(0), 1, 2) * step.z;

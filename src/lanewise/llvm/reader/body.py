@@ -12,9 +12,10 @@ from collections.abc import Callable
 from lanewise.diagnostics import CompileError, Location
 from lanewise.ir import ops
 from lanewise.ir.cfg import reverse_postorder
+from lanewise.ir.constants import undef
 from lanewise.ir.core import Block, Edge, Op, Region, Value
 from lanewise.ir.module import Function
-from lanewise.ir.types import VOID
+from lanewise.ir.types import VOID, Type
 from lanewise.llvm.reader.instructions import InstructionReader
 from lanewise.llvm.reader.nodes import Nodes, attachments, numbers, strings
 from lanewise.llvm.reader.syntax import Unsupported, split, take
@@ -50,7 +51,7 @@ class BodyReader:
         self.instructions.defined.update(params)
         try:
             for block in function.body.blocks:
-                self._read_block(block)
+                self._read_block(block, function.signature.results)
             self._connect(function.body.blocks)
         except Unsupported as error:
             raise CompileError.at(self.builder.loc, str(error)) from None
@@ -83,7 +84,7 @@ class BodyReader:
             targets = _labels(self.statements[block][-1][1])
             block.terminator.edges = [Edge(blocks[target]) for target in targets]
 
-    def _read_block(self, block: Block) -> None:
+    def _read_block(self, block: Block, results: tuple[Type, ...]) -> None:
         builder, locate, instructions = self.builder, self.locate, self.instructions
         values = instructions.defined
         terminator = block.ops.pop()
@@ -103,7 +104,11 @@ class BodyReader:
                 instructions.result_name = name
                 values[name] = instructions[opcode](rest)
         builder.loc = terminator.loc = locate(last[0])
-        self._terminate(terminator, last[1])
+        if last[1].startswith("unreachable") and body and " call " in f" {body[-1][1]}":
+            # OpenCL has no trap. Left unreachable, the test that leads here would be dropped.
+            terminator.kind, terminator.operands = ops.RETURN, list(map(undef, results))
+        else:
+            self._terminate(terminator, last[1])
         block.ops.append(terminator)
 
     def _terminate(self, op: Op, statement: str) -> None:

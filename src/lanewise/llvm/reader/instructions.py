@@ -17,6 +17,7 @@ from lanewise.llvm.reader.calls import Calls
 from lanewise.llvm.reader.constants import ConstantReader
 from lanewise.llvm.reader.operations import CASTS, convert, element_pointer
 from lanewise.llvm.reader.syntax import Unsupported, inside, name_of, result_type, split, take
+from lanewise.llvm.reader.types import MAX_ALIGNMENT, object_alignment
 from lanewise.llvm.spelling import FLAG_WORDS
 
 Read = Callable[[str], Value]
@@ -162,10 +163,9 @@ class InstructionReader(dict[str, Read]):
     def _alloca(self, text: str) -> Value:
         element, *rest = split(text.removeprefix("inalloca ").removeprefix("swifterror "))
         space = self.types.space(rest.pop() if rest[-1].startswith("addrspace") else "")
+        alignment = object_alignment(int(rest.pop().removeprefix("align ")))
         name = name_of(self.result_name).removesuffix(".addr")
-        slot = self.builder.alloca(
-            self.types[element], _alignment(rest.pop()), "" if name.isdigit() else name
-        )
+        slot = self.builder.alloca(self.types[element], alignment, "" if name.isdigit() else name)
         slot.operands = self._operands(rest) or [const(I32, 1)]
         return self.builder.cast(ops.ADDRSPACECAST, slot, PointerType(space))
 
@@ -268,14 +268,15 @@ def _without_attributes(text: str) -> str:
 
 
 def _alignment(text: str) -> int:
-    return int(text.removeprefix("align "))
+    """What an access may assume, where less is always safe."""
+    return min(int(text.removeprefix("align ")), MAX_ALIGNMENT)
 
 
 def _least_alignment(items: list[str]) -> int:
     """The alignment that all the pointers among the arguments are known to have."""
     pointers = [item for item in items if re.match(r"(<\d+ x )?ptr", item)]
-    found = [re.search(r" align (\d+) ", item) for item in pointers]
-    return min([int(match[1]) if match else 1 for match in found], default=1)
+    found = [re.search(r"align \d+", item) for item in pointers]
+    return min([_alignment(match[0]) if match else 1 for match in found], default=1)
 
 
 def _ordering(text: str, *keys: str) -> tuple[str, dict[str, str]]:

@@ -17,7 +17,7 @@ from lanewise.llvm.reader.expansions import EXPANSIONS
 from lanewise.llvm.reader.syntax import Unsupported
 from lanewise.targets import ctype
 
-# These only inform an optimizer or a debugger. OpenCL has no way to trap.
+# These only inform an optimizer or a debugger, or are traps, after which `body` puts a return.
 HINTS = frozenset(
     """assume lifetime.start lifetime.end invariant.start invariant.end var.annotation fake.use
     sideeffect donothing prefetch experimental.noalias.scope.decl pseudoprobe codeview.annotation

@@ -32,7 +32,7 @@ from lanewise.llvm.reader.syntax import (
     take,
     words,
 )
-from lanewise.llvm.reader.types import TypeReader
+from lanewise.llvm.reader.types import MAX_ALIGNMENT, TypeReader, object_alignment
 
 FUNCTION = re.compile(r"(de\w+ .*?) (@[^ (]+)(\(.*)")
 VARIABLE = re.compile(r"(\S+) = (.*?)\b(global|constant|alias|ifunc) (.*)")
@@ -133,7 +133,7 @@ class Symbols(dict[str, Symbol]):
             self._name(reference),
             type,
             GLOBAL if space == GENERIC else space,
-            alignments[0] if alignments else self.module.layout.alignment(type),
+            object_alignment(alignments[0]) if alignments else self.module.layout.alignment(type),
             None,
             linkage_of(head),
             self.locate(index),
@@ -179,7 +179,7 @@ class Symbols(dict[str, Symbol]):
             if word in _PARAMETER_WORDS:
                 attrs[f"llvm.{word}"] = True
             elif word == "align":
-                attrs["llvm.align"] = int(param[position + 1])
+                attrs["llvm.align"] = min(int(param[position + 1]), MAX_ALIGNMENT)
             elif word.startswith("sret("):
                 attrs["llvm.sret"] = self.types[inside(word)]
             elif word.startswith("byval(") or (word.startswith("byref(") and of_kernel):

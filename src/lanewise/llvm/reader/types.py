@@ -28,6 +28,13 @@ from lanewise.targets.triples import Triple
 MAX_INTEGER_BITS = 4096
 MAX_VECTOR_LENGTH = 4096
 MAX_OBJECT_BYTES = 1 << 40
+MAX_ALIGNMENT = 1 << 16
+
+
+def object_alignment(alignment: int) -> int:
+    if alignment > MAX_ALIGNMENT:
+        raise Unsupported(f"an object may be aligned to at most {MAX_ALIGNMENT:,} bytes")
+    return alignment
 
 
 class _TargetLayout(Layout):
