@@ -9,7 +9,7 @@ from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.constants import const
 from lanewise.ir.core import NO_ATTRS, Op, Value
-from lanewise.ir.module import Function
+from lanewise.ir.module import Function, Symbol
 from lanewise.ir.types import (
     GENERIC,
     POINTERS,
@@ -43,7 +43,8 @@ class Calls:
         self._translations: dict[str, Translate | None] = {}
 
     def is_hint(self, callee: str) -> bool:
-        return callee.startswith("@llvm.") and intrinsics.stem_of(callee[1:]) in intrinsics.HINTS
+        stem = intrinsics.stem_of(callee[1:]) if callee.startswith("@llvm.") else ""
+        return stem in intrinsics.HINTS or (stem in intrinsics.TRAPS and not self.keep_intrinsics)
 
     def resolve(self, builder: Builder, callee: str, call: Op) -> Value:
         if callee not in self._translations:
@@ -65,13 +66,11 @@ class Calls:
             return intrinsics.find_expansion(stem) or find_gpu_intrinsic(stem, bits)
         if self.symbols.is_defined(callee):
             return None
-        if mangled := re.match(r"_Z(\d{1,4})", name):
-            function = name[mangled.end() :][: int(mangled[1])]
-        else:
-            function = re.sub(r"\.\d+$", "", name)
+        function = symbol = re.sub(r"\.\d+$", "", name)  # linkers number their duplicates
+        if mangled := re.match(r"_Z(\d{1,4})", symbol):
+            function = symbol[mangled.end() :][: int(mangled[1])]
         if function.startswith("__spirv_") and not self.keep_intrinsics:
             return find_spirv_call(function.removeprefix("__spirv_"), bits)
-        symbol = re.sub(r"\.\d+$", "", name)
         candidates = possible_builtins(symbol, self.symbols.triple.spaces, bits)
         return partial(self._call_builtin, candidates) if candidates else None
 
@@ -81,7 +80,7 @@ class Calls:
             raise Unsupported(f"the intrinsic '{name}' is not supported")
         return builder.append(ops.INTRINSIC, call.type, call.operands, {"intrin": name}, call.flags)
 
-    def _call_function(self, builder: Builder, callee: object, call: Op) -> Value:
+    def _call_function(self, builder: Builder, callee: Symbol, call: Op) -> Value:
         if not isinstance(callee, Function):
             raise Unsupported("a call of a variable is not supported")
         if callee.is_declaration and _NAMES_A_HANDLE.search(callee.symbol):

@@ -17,13 +17,14 @@ from lanewise.llvm.reader.expansions import EXPANSIONS
 from lanewise.llvm.reader.syntax import Unsupported
 from lanewise.targets import ctype
 
-# These only inform an optimizer or a debugger, or are traps, after which `body` puts a return.
+# These only inform an optimizer or a debugger.
 HINTS = frozenset(
     """assume lifetime.start lifetime.end invariant.start invariant.end var.annotation fake.use
     sideeffect donothing prefetch experimental.noalias.scope.decl pseudoprobe codeview.annotation
     dbg.declare dbg.value dbg.label dbg.assign instrprof.increment instrprof.increment.step
-    instrprof.value.profile stackrestore trap debugtrap ubsantrap""".split()
+    instrprof.value.profile stackrestore""".split()
 )
+TRAPS = "trap", "debugtrap", "ubsantrap"  # left out too: `body` returns after them
 _IDENTITIES = """expect expect.with.probability annotation ptr.annotation launder.invariant.group
     strip.invariant.group ssa.copy arithmetic.fence""".split()
 _MATH = """sin cos tan asin acos atan atan2 sinh cosh tanh exp exp2 exp10 log log2 log10 pow
