@@ -25,6 +25,7 @@ for python in "${@:-python3}"; do
       python examples/saxpy.py >/dev/null
       [[ $(python -m lanewise run wave.cl 1) == 'p = [0.84147'* ]]
       for target in spirv amdgpu ptx cpu llvm mlir; do lanewise compile wave.cl -t "$target"; done
+      lanewise-offline-compiler --source=wave.cl --output=wave.spv --mode=spir-v -- -cl-std=CL3.0
       echo "$(lanewise --version) from $source works on $(python --version)"
     )
   done
