@@ -20,10 +20,11 @@ def declaration(p: Parser) -> tuple[Callee, Signature] | None:
 
     At a function's body it stops, and gives the function.
     """
-    start = p.at
+    start, level = p.at, p.scopes.level
     try:
         return _declaration(p)
     except Rejected:
+        p.scopes.unwind(level)
         _invalidate(p, start)
         raise
 

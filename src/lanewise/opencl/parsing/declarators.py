@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from lanewise.ir.ssa import Variable
 from lanewise.ir.types import Space
 from lanewise.opencl.parsing.attributes import attributes, reject_assembly
 from lanewise.opencl.parsing.folding import integer_constant
 from lanewise.opencl.parsing.parser import Parser
 from lanewise.opencl.parsing.specifiers import Specifiers, is_image, pointer_qualifiers, specifiers
 from lanewise.opencl.semantics.emitter import Emitter
+from lanewise.opencl.semantics.operands import Register
 from lanewise.opencl.semantics.scopes import Attributes, Param, Signature
 from lanewise.opencl.semantics.typerules import Qualified, alignment_of, is_complete, size_of
 from lanewise.opencl.tokens import Token
@@ -133,11 +135,13 @@ def _parameters(p: Parser) -> _Parentheses:
     p.at += 1
     params: list[Param] = []
     is_variadic = False
+    p.scopes.push()
     if p.texts[p.at] != ")":
         params.append(_parameter(p))
         while p.accept(",") and not (is_variadic := p.accept("...")):
             params.append(_parameter(p))
     p.expect(")")
+    p.scopes.pop()
     p.depth -= 1
     for param in params:
         if param.declared.type is VOID:
@@ -160,6 +164,9 @@ def _parameter(p: Parser) -> Param:
         declared = Qualified(pointer_to(out, declared._replace(type=type.element)))
     elif declared.space not in (None, "private") and not is_image(type):
         out.fail(f"a parameter may not be in the '{declared.space}' address space")
+    if name:
+        # Later parameters may ask for its type. It has no value.
+        p.declare(name, Register(declared.type, declared.qualifiers, Variable(declared.type.ir)))
     stars = "*" * (declared.type is not given.base.type)
     return Param(name, declared, given.type_name + stars, name or start)
 

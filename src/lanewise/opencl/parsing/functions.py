@@ -56,7 +56,7 @@ def definition(p: Parser, callee: Callee, signature: Signature) -> None:
         for param, value in zip(signature.params, function.params, strict=False):
             if param.name:
                 out.loc = param.name
-                p.declare(param.name, _parameter(p, callee, param, value))
+                p.scopes.bind(param.name.text, _parameter(p, callee, param, value), param.name)
         block_items(p)
         _finish(p)
     finally:

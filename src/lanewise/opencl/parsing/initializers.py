@@ -240,7 +240,8 @@ def _designators(p: Parser, path: list[_Level]) -> int:
             level.index, repeats = first, level.index - first
             p.expect("]")
         if p.texts[p.at] not in (".", "["):
-            p.expect("=")
+            if not p.accept("="):
+                out.warn("expected '=' after a designator", "gnu-designator", p.token)
             return repeats
         if repeats:
             out.fail("a range is supported only as the last designator")

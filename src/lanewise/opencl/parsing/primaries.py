@@ -95,7 +95,7 @@ def _call(p: Parser, name: Token) -> Operand:
     is_intrinsic = text.startswith("__builtin_") and not declared
     if is_intrinsic:
         if text not in BUILTIN_NAMES and not math_function(out, text):
-            out.fail(f"'{text}' is not supported{suggestion(text, BUILTIN_NAMES)}", name)
+            out.fail(f"'{text}' is not supported", name)
     elif not (declared or as_type or calls.builtins_named(out, text)):
         _undeclared(p, name)
     if p.texts[p.at] != "(":
@@ -128,6 +128,8 @@ def _undeclared(p: Parser, name: Token) -> NoReturn:
         out.fail(f"use of undeclared identifier '{text}'{suggestion(text, known)}", name)
     if any(word in text for word in _ENQUEUE_WORDS):
         out.fail(f"'{text}' needs device-side enqueue, which is not supported", name)
+    if text.startswith(("__sync_", "__atomic_", "__c11_atomic_", "__opencl_atomic_")):
+        out.fail(f"'{text}' is not supported; use OpenCL's atomic functions", name)
     if "_pipe" in text:
         out.fail(f"'{text}' needs pipes, which are not supported", name)
     if hidden := builtins.overloads(text, out.settings.pointer_bits):

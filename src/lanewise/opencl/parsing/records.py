@@ -174,8 +174,12 @@ def _member_declaration(p: Parser) -> list[_Member]:
             p.expected("a member name")
         members.append(_Member(parsed, parsed.name))
         if not p.accept(","):
-            p.semicolon("a member")
-            return members
+            break
+    if p.texts[p.at] == "}":
+        p.out.warn("expected ';' after the last member", "missing-semicolon", p.token)
+    else:
+        p.semicolon("a member")
+    return members
 
 
 def _check_member(out: Emitter, member: _Member, is_last: bool) -> None:

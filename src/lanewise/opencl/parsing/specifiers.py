@@ -174,6 +174,8 @@ def unknown_type(p: Parser) -> NoReturn:
         raise Rejected
     if text in _UNSUPPORTED_TYPES:
         p.out.fail(f"{_UNSUPPORTED_TYPES[text]} not supported", p.token)
+    if text.startswith("image2d") and "msaa" in text:
+        p.out.fail("multi-sample images are not supported", p.token)
     if isinstance(tag := p.names.get(f"tag {text}"), Qualified):
         p.out.fail(f"must use a 'struct', 'union' or 'enum' tag to refer to '{tag.type}'", p.token)
     if text.startswith(("atomic_", "memory_")) and p.out.settings.version < 200:

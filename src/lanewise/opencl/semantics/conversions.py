@@ -34,11 +34,11 @@ def convert_numbers(out: Emitter, value: Value, source: Scalar, to: Scalar) -> V
         return value
     if value.kind is not ops.CONST:
         return _convert_numbers(out, value, source, to)
-    converted = out.converted.get((value, source, to))
-    if converted is None:
-        converted = _convert_numbers(out, value, source, to)
-        if isinstance(converted, Const):
-            out.converted[value, source, to] = converted
+    if known := out.converted.get((value, source, to)):
+        return known
+    converted = _convert_numbers(out, value, source, to)
+    if isinstance(converted, Const):
+        out.converted[value, source, to] = converted
     return converted
 
 
