@@ -69,11 +69,15 @@ def _passes_for(function: Function, options: Options) -> list[Callable[..., bool
 def _legalized(module: Module) -> Module:
     from lanewise.passes.dead_code import dead_code
     from lanewise.passes.expand_atomics import expand_atomics
+    from lanewise.passes.infer_spaces import infer_spaces
     from lanewise.passes.legalize import legalize
+    from lanewise.passes.mem2reg import mem2reg
 
     module = clone_module(module, [name for name, s in module.symbols.items() if is_root(s)])
     for function in module.functions:
-        expand_atomics(function, module)
+        # A handle or a pointer to constants may be at fault only for where it is kept.
+        for function_pass in (mem2reg, infer_spaces, expand_atomics):
+            function_pass(function, module)
     legalize(module)
     for function in module.functions:
         dead_code(function, module)

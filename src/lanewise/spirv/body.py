@@ -12,6 +12,7 @@ from lanewise.ir import ops
 from lanewise.ir.constants import UNDEF, Const, const
 from lanewise.ir.core import Op, Value
 from lanewise.ir.module import Function
+from lanewise.ir.rewrite import users
 from lanewise.ir.types import I8, I32, VOID, PointerType, Type, VectorType, space_of, vector
 from lanewise.spirv.constants import Constants, check_cast_to_generic
 from lanewise.spirv.grammar import OPENCL_STD, STORAGE_CLASS
@@ -148,6 +149,10 @@ class Body:
     @cached_property
     def accessed(self) -> dict[Value, Type]:
         return accessed_types(self.function)
+
+    @cached_property
+    def users(self) -> dict[Value, list[Op]]:
+        return users(self.function)
 
     def _cast(self, pointer: Value, pointee: Type) -> int:
         type = self.types.pointer(space_of(pointer.type), pointee)

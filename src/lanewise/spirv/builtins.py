@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from lanewise.ir.constants import int_value
 from lanewise.ir.core import Op
-from lanewise.ir.types import F16, I1, I16, I32, Type, VectorType, space_of, vector
+from lanewise.ir.types import CONSTANT, F16, I1, I16, I32, Type, VectorType, space_of, vector
 from lanewise.spirv.body import Body, Writer
 from lanewise.spirv.grammar import OPENCL_STD, ROUNDING
 from lanewise.spirv.pointees import source_pointee
+from lanewise.spirv.sections import Inexpressible
 from lanewise.spirv.types import STORAGE_CLASSES
 from lanewise.targets import ctype
 from lanewise.targets.builtins import Builtin
@@ -119,6 +120,8 @@ def _shuffle(body: Body, op: Op) -> int:
 
 
 def _printf(body: Body, op: Op) -> int:
+    if space_of(op.operands[0].type) != CONSTANT:
+        raise Inexpressible("the format must be in constant memory")
     return body.extended("printf", op.type, *map(body.operand, op.operands))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lanewise.diagnostics import CompileError
-from lanewise.ir.constants import UNDEF, ZERO, Address, Const, aggregate, const
+from lanewise.ir.constants import UNDEF, ZERO, Address, Const, aggregate, const, zero
 from lanewise.ir.core import Value
 from lanewise.ir.evaluate import to_bits
 from lanewise.ir.module import Global, Module
@@ -30,6 +30,8 @@ from lanewise.spirv.sections import Inexpressible, Sections
 from lanewise.spirv.types import STORAGE_CLASSES, Types
 
 MAX_ELEMENTS = MAX_WORDS - 3
+
+_NULLABLE_HANDLES = "event_t", "clk_event_t", "queue_t", "reserve_id_t"
 
 
 def literal_words(type: Type, bits: int) -> tuple[int, ...]:
@@ -117,7 +119,9 @@ class Constants(dict[Const, int]):
         if self.points_to_variable(constant):
             return self._address(space_of(constant.type), value)
         if value is ZERO or isinstance(value, Address):
-            return self.sections.constant("ConstantNull" if _has_null(constant) else "Undef", type)
+            return self.sections.constant(
+                "ConstantNull" if _has_null(constant.type) else "Undef", type
+            )
         return self.composite(type, [self[element] for element in value])
 
     def _address(self, space: Space, address: Address) -> int:
@@ -164,18 +168,18 @@ class Constants(dict[Const, int]):
             raise Inexpressible(f"the built-in variable '{symbol}' can only be loaded")
         initializer = variable.initializer
         pointee, initial = variable.value_type, []
-        if initializer is not None and initializer.value is not UNDEF:
-            if space == LOCAL:
-                raise Inexpressible(f"the local variable '{symbol}' has an initializer")
-            initializer = _in_short_arrays(initializer)
-            pointee, initial = initializer.type, [self[initializer]]
-        elif initializer is not None and space != LOCAL:
-            # Drivers take a variable without an initializer for a declaration.
-            initial = [sections.constant("ConstantNull", self.types[pointee])]
+        if initializer is not None:
+            # Outside local memory, drivers take a variable without a value for a declaration.
+            is_undefined = initializer.value is UNDEF
+            value = zero(pointee) if is_undefined else _in_short_arrays(initializer)
+            if not (is_undefined and space == LOCAL) and (
+                value.value is not ZERO or _has_null(pointee)
+            ):
+                pointee, initial = value.type, [self[value]]
         type, id = self.types.pointer(space, pointee), sections.new_id()
         sections.add(sections.globals, "Variable", type, id, STORAGE_CLASSES[space], *initial)
         sections.name(id, symbol)
-        sections.decorate(id, "Alignment", variable.alignment)
+        sections.align(id, variable.alignment)
         if variable.is_constant:
             sections.decorate(id, "Constant")
         if initializer is None and (space != LOCAL or variable.is_exported):
@@ -191,12 +195,12 @@ def check_cast_to_generic(space: Space) -> None:
         raise Inexpressible(f"a generic pointer cannot point to {space} memory")
 
 
-def _has_null(constant: Const) -> bool:
-    """Images and samplers have no null, so nothing can tell one from an undefined value."""
-    pending = [constant.type]
+def _has_null(type: Type) -> bool:
+    """Images, samplers and pipes have no null, so an undefined value serves as well."""
+    pending = [type]
     while pending:
         type = pending.pop()
-        if isinstance(type, HandleType) and ("image" in type.name or type.name == "sampler_t"):
+        if isinstance(type, HandleType) and type.name not in _NULLABLE_HANDLES:
             return False
         if isinstance(type, StructType):
             pending += set(type.fields)

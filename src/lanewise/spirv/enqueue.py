@@ -28,27 +28,12 @@ from lanewise.spirv.sections import Inexpressible
 
 _EVENT = HandleType("clk_event_t", "")
 _HEADER = struct(I32, I32)
-_PLAIN = {
-    "get_default_queue": "GetDefaultQueue",
-    "create_user_event": "CreateUserEvent",
-    "retain_event": "RetainEvent",
-    "release_event": "ReleaseEvent",
-    "is_valid_event": "IsValidEvent",
-    "set_user_event_status": "SetUserEventStatus",
-    "capture_event_profiling_info": "CaptureEventProfilingInfo",
-    "enqueue_marker": "EnqueueMarker",
-}
 _QUERIES = {
     "work_group_size": "GetKernelWorkGroupSize",
     "preferred_work_group_size_multiple": "GetKernelPreferredWorkGroupSizeMultiple",
     "max_sub_group_size_for_ndrange": "GetKernelNDrangeMaxSubGroupSize",
     "sub_group_count_for_ndrange": "GetKernelNDrangeSubGroupCount",
 }
-
-
-def _plain(name: str, body: Body, op: Op) -> int:
-    pointee = _EVENT if name == "EnqueueMarker" else I8
-    return body.result(op, name, *[body.passed(value, pointee) for value in op.operands])
 
 
 def _range_type(body: Body) -> Type:
@@ -113,7 +98,6 @@ def _enqueue(has_events: bool, body: Body, op: Op) -> int:
 
 
 WRITERS: dict[str, Writer] = {
-    **{function: partial(_plain, name) for function, name in _PLAIN.items()},
     **{f"__get_kernel_{what}_impl": partial(_query, name) for what, name in _QUERIES.items()},
     **{f"ndrange_{n}D": partial(_build_range, n) for n in (1, 2, 3)},
     **{

@@ -53,7 +53,7 @@ def write_header(sections: Sections, section: Words, callee: Callee, id: int) ->
             if key in _ATTRIBUTES:
                 sections.decorate(param, "FuncParamAttr", PARAMETER_ATTRIBUTE[_ATTRIBUTES[key]])
         if "llvm.align" in attrs:
-            sections.decorate(param, "Alignment", attrs["llvm.align"])
+            sections.align(param, attrs["llvm.align"])
         if "parameter" in attrs:
             sections.name(param, attrs["parameter"].name)
     return params

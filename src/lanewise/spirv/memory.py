@@ -25,7 +25,7 @@ from lanewise.ir.types import (
 from lanewise.spirv.body import Body, Writer
 from lanewise.spirv.constants import check_cast_to_generic
 from lanewise.spirv.grammar import MEMORY_ACCESS, SCOPE, SEMANTICS
-from lanewise.spirv.sections import Inexpressible
+from lanewise.spirv.sections import MAX_ALIGNMENT, Inexpressible
 from lanewise.spirv.types import STORAGE_CLASSES
 
 SCOPES = {
@@ -80,7 +80,7 @@ def _alloca(body: Body, op: Op) -> int:
     id = body.variable(pointer)
     sections.name(id, op.attrs.get("name", ""))
     if "alignment" in op.attrs:
-        sections.decorate(id, "Alignment", op.attrs["alignment"])
+        sections.align(id, op.attrs["alignment"])
     if length is None:
         return body.define_pointer(op, type, "Bitcast", id)
     if isinstance(type, ArrayType | StructType):
@@ -121,7 +121,7 @@ def _gep(body: Body, op: Op) -> int:
 def _access(op: Op) -> tuple[int, ...]:
     volatile = _VOLATILE if op.flags & ops.VOLATILE else 0
     if alignment := op.attrs.get("alignment"):
-        return volatile | _ALIGNED, alignment
+        return volatile | _ALIGNED, min(alignment, MAX_ALIGNMENT)
     return (volatile,) if volatile else ()
 
 
@@ -154,7 +154,7 @@ def _memcpy(body: Body, op: Op) -> int:
     return body.effect("CopyMemorySized", *pointers, body.ids[size], *_access(op))
 
 
-def atomic_pointer(body: Body, pointer: Value, type: Type) -> int:
+def _atomic_pointer(body: Body, pointer: Value, type: Type) -> int:
     if not isinstance(type, IntType | FloatType) or type.bits < 32:
         raise Inexpressible(f"it has no atomic operations on {type}")
     if bits_of(type) == 64:
@@ -164,7 +164,7 @@ def atomic_pointer(body: Body, pointer: Value, type: Type) -> int:
 
 def _atomic(body: Body, op: Op, pointer: Value, type: Type, ordering: str = "") -> list[int]:
     """The pointer, scope and semantics that begin the operands of every atomic instruction."""
-    target = atomic_pointer(body, pointer, type)
+    target = _atomic_pointer(body, pointer, type)
     return [target, _scope(body, op), _semantics(body, pointer, ordering or op.attrs["ordering"])]
 
 

@@ -24,7 +24,7 @@ def source_pointee(pointer: ctype.Pointer) -> Type:
 
 
 def accessed_types(function: Function) -> dict[Value, Type]:
-    """For each pointer, the first type other than bytes that it is used to reach, or passed on to."""
+    """For each pointer, the first type but bytes that it reaches, here or as a block's argument."""
     found: dict[Value, Type] = {}
     for block in function.body.blocks:
         for op in block.ops:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from functools import cache
 
 from lanewise.spirv.grammar import (
     CAPABILITY,
@@ -20,6 +21,7 @@ Words = list[int]
 
 DEFAULT_VERSION = 1, 2  # the newest that OpenCL 2.2 promises
 NEWEST_VERSION = 1, 6
+MAX_ALIGNMENT = 1 << 31
 
 
 class Inexpressible(Exception):
@@ -32,6 +34,14 @@ def string_words(text: str) -> tuple[int, ...]:
     return struct.unpack(f"<{count}I", data.ljust(4 * count, b"\0"))
 
 
+@cache
+def _capability_of(instruction: str) -> str:
+    for fragments, capability in CAPABILITY_BY_FRAGMENT:
+        if any(fragment in instruction for fragment in fragments.split()):
+            return capability
+    return "Kernel"
+
+
 class Opcodes(dict[str, int]):
     """Opcodes by name. The first use of each one asks for its capability."""
 
@@ -39,10 +49,7 @@ class Opcodes(dict[str, int]):
         self.sections = sections
 
     def __missing__(self, name: str) -> int:
-        for fragments, capability in CAPABILITY_BY_FRAGMENT:
-            if any(map(name.__contains__, fragments.split())):
-                self.sections.require(capability)
-                break
+        self.sections.require(_capability_of(name))
         opcode = self[name] = INSTRUCTIONS[name][0]
         return opcode
 
@@ -103,6 +110,9 @@ class Sections:
 
     def decorate(self, target: int, decoration: str, *operands: int) -> None:
         self.add(self.decorations, "Decorate", target, DECORATION[decoration], *operands)
+
+    def align(self, target: int, alignment: int) -> None:
+        self.decorate(target, "Alignment", min(alignment, MAX_ALIGNMENT))
 
     def link(self, target: int, symbol: str, linkage: str) -> None:
         self.require("Linkage")
