@@ -89,8 +89,10 @@ def _lower_everything(root: Module) -> None:
     _conversion(*EVERYTHING)(root)
 
 
-def _done_later(root: Module) -> None:
-    """For MLIR's preparatory passes. The conversions here need none."""
+def _only(names: str) -> Callable[[Module], None]:
+    """For MLIR's preparatory passes: take those operations all the way to the llvm dialect."""
+    everything = merged(*EVERYTHING)
+    return _conversion(Patterns({name: everything[name] for name in names.split()}))
 
 
 _TABLE: dict[str, Callable[[Module], None]] = {
@@ -107,6 +109,8 @@ _TABLE: dict[str, Callable[[Module], None]] = {
     "convert-vector-to-llvm": _conversion(*_VECTOR),
     "convert-to-llvm test-lower-to-llvm": _lower_everything,
     "reconcile-unrealized-casts": reconcile,
-    "convert-vector-to-scf arith-expand memref-expand lower-vector-mask convert-index-to-llvm convert-async-to-llvm": _done_later,
+    "convert-vector-to-scf": _only("vector.transfer_read vector.transfer_write vector.print"),
+    "arith-expand": _only("arith.ceildivsi arith.ceildivui arith.floordivsi"),
+    "memref-expand": _only("memref.reshape"),
 }
 LOWERINGS = {name: lowering for names, lowering in _TABLE.items() for name in names.split()}

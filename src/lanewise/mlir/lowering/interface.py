@@ -1,0 +1,161 @@
+"""How Python calls a function: plain descriptions of its parameters, and an entry point.
+
+The entry point takes a fault record (see `faults`), a block with the arguments and a block for
+the results. In the blocks, each value has its converted type and lies at a multiple of 8 bytes.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from lanewise.ir import ops
+from lanewise.ir.builder import Builder
+from lanewise.ir.constants import const
+from lanewise.ir.core import Op, Value
+from lanewise.ir.dialects import memref
+from lanewise.ir.dialects.types import Extent, MemRefType, SignedType, shape_of
+from lanewise.ir.layout import align_up
+from lanewise.ir.module import Function, Module
+from lanewise.ir.rewrite import reachable_symbols, users
+from lanewise.ir.types import I64, FloatType, FunctionType, IntType, PointerType, Type
+from lanewise.mlir.lowering.conversion import Conversion
+from lanewise.mlir.lowering.faults import POINTER
+
+STACK_BYTES = 4 << 20
+
+# These take a memref without a layout to have no gaps.
+_NEED_CONTIGUITY = {
+    *[
+        f"memref.{name}"
+        for name in "copy collapse_shape reshape reinterpret_cast extract_aligned_pointer_as_index".split()
+    ],
+    *[f"vector.{name}" for name in "gather scatter".split()],
+}
+
+
+class Slot(NamedTuple):
+    """A parameter or result. `dtype` is NumPy's name for its numbers, or empty if it has none."""
+
+    text: str
+    kind: str  # "scalar", "vector", "memref", "unranked" or "pointer"
+    dtype: str
+    size: int  # in the block
+    shape: tuple[Extent, ...] = ()
+    strides: tuple[Extent, ...] = ()
+    offset: Extent = 0
+    element_shape: tuple[int, ...] = ()  # of a memref's elements
+    is_contiguous: bool = False
+    is_written: bool = False
+
+
+class Interface(NamedTuple):
+    symbol: str
+    params: list[Slot]
+    results: list[Slot]
+
+
+def _dtype(type: Type) -> str:
+    if isinstance(type, FloatType):
+        return {"f16": "float16", "f32": "float32", "f64": "float64", "bf16": "bfloat16"}.get(
+            type.text, ""
+        )
+    if not isinstance(type, IntType) or type.bits not in (1, 8, 16, 32, 64):
+        return ""
+    unsigned = isinstance(type, SignedType) and not type.signed
+    return "bool" if type.bits == 1 else f"{'u' * unsigned}int{type.bits}"
+
+
+def _slot(c: Conversion, type: Type) -> Slot:
+    if not c.converts([type]):
+        return Slot(type.text, "scalar", "", 0)
+    layout = c.module.layout
+    size = align_up(layout.size(c.type(type)), 8)
+    if isinstance(type, PointerType):
+        return Slot(type.text, "pointer", "uint8", size)
+    if not isinstance(type, MemRefType):
+        kind = "scalar" if type.scalar is type else "vector"
+        return Slot(type.text, kind, _dtype(type.scalar), size, shape=shape_of(type))
+    element = type.element
+    is_packed = layout.size(c.type(element)) == getattr(element, "count", 1) * layout.size(
+        c.type(element.scalar)
+    )
+    slot = Slot(
+        type.text,
+        "unranked",
+        _dtype(element.scalar) * is_packed,
+        size,
+        element_shape=shape_of(element),
+    )
+    if not type.is_ranked or not type.strided:
+        return slot
+    strides, offset = type.strided
+    return slot._replace(kind="memref", shape=type.shape, strides=strides, offset=offset)
+
+
+def describe(function: Function, module: Module) -> Interface:
+    """Before lowering."""
+    c = Conversion(module, {})
+    reached = [module.symbols[name] for name in reachable_symbols(module, [function.symbol])]
+    needs_contiguity = any(
+        op.kind.name in _NEED_CONTIGUITY for symbol in reached for op in symbol.walk()
+    )
+    used_by = {value: found for symbol in reached for value, found in users(symbol).items()}
+    params = [
+        _slot(c, param.type)._replace(
+            is_contiguous=needs_contiguity and getattr(param.type, "layout", None) is None,
+            is_written=_may_be_written(param, used_by, module),
+        )
+        for param in function.params
+    ]
+    results = [_slot(c, type) for type in function.signature.results]
+    return Interface(f"lanewise.call.{function.symbol}", params, results)
+
+
+def _may_be_written(param: Value, used_by: dict[Value, list[Op]], module: Module) -> bool:
+    aliases = [param] if isinstance(param.type, MemRefType | PointerType) else []
+    for value in aliases:
+        for op in used_by.get(value, ()):
+            found = [r for r in op.results if isinstance(r.type, MemRefType | PointerType)]
+            if op.kind.form == "call" and "callee" in op.attrs:
+                callee = module.function(op.attrs["callee"])
+                if callee.is_declaration and not callee.symbol.startswith("print"):
+                    return True
+                pairs = zip(
+                    op.operands, [] if callee.is_declaration else callee.params, strict=False
+                )
+                found += [inner for given, inner in pairs if given is value]
+            elif op.kind is memref.COPY:
+                if op.operands[1] is value:
+                    return True
+            elif op.kind.form != "return" and (
+                op.traits & (ops.WRITES | ops.TERMINATOR) or op.kind is memref.ALIGNED_POINTER
+            ):
+                return True
+            aliases += [alias for alias in found if alias not in aliases]
+    return False
+
+
+def add_entry_point(module: Module, function: Function, interface: Interface) -> None:
+    """After lowering and `faults.guard`."""
+    entry = module.add(Function(interface.symbol, FunctionType((POINTER,) * 3, ())))
+    entry.arg_attrs = [{"llvm.noalias": True} for _ in range(3)]
+    b = Builder(entry.add_entry())
+    record, given, results = entry.params
+    top = b.append(ops.INTRINSIC, POINTER, (), {"intrin": "llvm.stacksave.p0"})
+    b.store(const(I64, 0), record, 8)
+    b.store(
+        b.binary(ops.SUB, b.cast(ops.PTRTOINT, top, I64), STACK_BYTES), b.gep(I64, record, [1]), 8
+    )
+    args, offset = [record], 0
+    for type in function.signature.params[1:]:
+        args.append(b.load(type, b.offset(given, offset), 1))
+        offset += align_up(module.layout.size(type), 8)
+    call, offset = b.call(function, args), 0
+    for i, slot in enumerate(interface.results):
+        b.store(
+            b.extract_value(call, i) if len(interface.results) > 1 else call,
+            b.offset(results, offset),
+            1,
+        )
+        offset += slot.size
+    b.ret()

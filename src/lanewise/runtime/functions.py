@@ -1,0 +1,224 @@
+"""Calls an MLIR program's functions from Python."""
+
+from __future__ import annotations
+
+import ctypes
+import reprlib
+import signal
+import struct
+import sys
+import threading
+import weakref
+from collections.abc import Mapping
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from lanewise.diagnostics import CompileError, KernelError, LaunchError
+from lanewise.driver.functions import MAIN_NAMES, Compiled, compile_functions
+from lanewise.driver.unit import Unit
+from lanewise.ir.layout import power_of_two_above
+from lanewise.mlir.lowering.faults import RECORD_WORDS
+from lanewise.mlir.lowering.interface import Slot
+from lanewise.native.jit import Library
+from lanewise.runtime import memrefs, runner
+from lanewise.runtime.program import Members
+
+_ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)
+_Record = ctypes.c_int64 * RECORD_WORDS
+_free = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(("free", runner.LIBC))
+
+
+def functions_of(unit: Unit) -> Mapping[str, Function]:
+    if unit.options.language != "mlir":
+        return {}
+    compiled = unit.cached(
+        ("functions",), lambda: compile_functions(unit.data, unit.name, unit.options)
+    )
+    library = _load(compiled)
+    return Members("function", compiled.interfaces, lambda name: Function(name, compiled, library))
+
+
+def _load(compiled: Compiled) -> Library:
+    beside_stdio = not runner.STDIO.isdisjoint(compiled.imports)
+    imports = {}
+    for name, error in compiled.imports.items():
+        address = runner.address_of(name, beside_stdio)
+        if address is None:
+            raise CompileError([error])
+        imports[name] = address
+    try:
+        return Library(
+            compiled.code, [interface.symbol for interface in compiled.interfaces.values()], imports
+        )
+    except RuntimeError as error:
+        raise CompileError.at(
+            None, f"the program needs a routine that this machine lacks: {error}"
+        ) from None
+
+
+def run_main(unit: Unit) -> None:
+    """Run `main`, or else `entry`, and print its results, as mlir-runner does."""
+    functions = functions_of(unit)
+    name = next((name for name in MAIN_NAMES if name in functions), None)
+    if name is None:
+        raise CompileError.at(None, f"'{unit.name}' has no function named main")
+    # Python sees no signal while native code runs, so Ctrl-C must end the process by itself.
+    is_main = threading.current_thread() is threading.main_thread()
+    handler = signal.signal(signal.SIGINT, signal.SIG_DFL) if is_main else None
+    try:
+        result = functions[name]()
+    finally:
+        if handler:
+            signal.signal(signal.SIGINT, handler)
+    for value in () if result is None else result if isinstance(result, tuple) else [result]:
+        print(f"{value:e}" if isinstance(value, float) else value)
+
+
+class Function:
+    """Takes arrays for memrefs and vectors, and numbers for the rest.
+
+    It returns None, its result, or a tuple of them. It runs without the GIL.
+    """
+
+    def __init__(self, name: str, compiled: Compiled, library: Library) -> None:
+        self.name = name
+        symbol, self._params, self._results = compiled.interfaces[name]
+        self._sites = compiled.sites
+        self._uses_stdio = not runner.STDIO.isdisjoint(compiled.imports)
+        self._library = library
+        self._entry = _ENTRY(library.address(symbol))
+
+    def __call__(self, *args: Any) -> Any:
+        if len(args) != len(self._params):
+            raise LaunchError(f"{self!r} takes {len(self._params)} arguments, not {len(args)}")
+        for slot in (*self._params, *self._results):
+            if not slot.dtype or (
+                slot.dtype == "bfloat16" and slot.kind not in ("memref", "unranked")
+            ):
+                raise LaunchError(
+                    f"{self!r} cannot be called: Python has nothing for a {slot.text}"
+                )
+        held: list[Any] = []
+        pairs = enumerate(zip(args, self._params, strict=True))
+        block = b"".join(
+            [
+                _pack(value, f"argument {i}", slot, held).ljust(slot.size, b"\0")
+                for i, (value, slot) in pairs
+            ]
+        )
+        record = _Record()
+        results = ctypes.create_string_buffer(sum(slot.size for slot in self._results))
+        if self._uses_stdio:
+            sys.stdout.flush()
+        self._entry(record, block, results)
+        if self._uses_stdio:
+            runner.LIBC.fflush(None)
+        if record[0]:
+            message, function, file, line, column = self._sites[record[0] - 1]
+            text = (
+                f"{file}:{line}:{column}: in function '{function}': {message.format(*record[2:])}"
+            )
+            raise KernelError(text, function, line)
+        return self._unpack(results.raw, held)
+
+    def _unpack(self, data: bytes, held: list[Any]) -> Any:
+        values, owners = [], dict[int, _Allocation]()
+        for slot in self._results:
+            piece, data = data[: slot.size], data[slot.size :]
+            if slot.kind in ("memref", "unranked"):
+                values.append(self._array(piece, slot, held, owners))
+            else:
+                values.append(_unpack_value(piece, slot))
+        return tuple(values) if len(values) > 1 else values[0] if values else None
+
+    def _array(
+        self, data: bytes, slot: Slot, held: list[Any], owners: dict[int, _Allocation]
+    ) -> np.ndarray:
+        """What the function allocated is freed with the last array that shows it."""
+        if slot.kind == "unranked":
+            rank, place = struct.unpack("qQ", data)
+            memref = memrefs.read_descriptor(place, rank)
+            _free(place)
+        else:
+            memref = memrefs.unpack_descriptor(data, len(slot.shape))
+        dtype = np.dtype((slot.dtype.replace("bfloat", "uint"), slot.element_shape))
+        if memref.allocated:
+            if memref.allocated not in owners:
+                owners[memref.allocated] = _Allocation(memref.allocated)
+            return memref.view(dtype, owners[memref.allocated])
+        # It shows an argument, or one of the program's variables, which may be constant.
+        view = memref.view(dtype, (held, self._library))
+        writable = [
+            array for array in held if isinstance(array, np.ndarray) and array.flags.writeable
+        ]
+        view.flags.writeable = any(np.may_share_memory(view, array) for array in writable)
+        return view
+
+    def __repr__(self) -> str:
+        params, results = (
+            ", ".join(slot.text for slot in slots) for slots in (self._params, self._results)
+        )
+        return f"func @{self.name}({params}) -> ({results})"
+
+
+class _Allocation:
+    def __init__(self, address: int) -> None:
+        weakref.finalize(self, _free, address)
+
+
+def _pack(value: Any, name: str, slot: Slot, held: list[Any]) -> bytes:
+    """`held` gets what must stay alive while the function runs."""
+    if slot.kind in ("scalar", "vector"):
+        return _pack_value(value, name, slot)
+    array = memrefs.as_array(value, name, slot)
+    held.append(array)
+    if slot.kind == "pointer":
+        if not array.flags.c_contiguous or (slot.is_written and not array.flags.writeable):
+            raise LaunchError(
+                f"{name} is a pointer, so it takes a contiguous array that may be written"
+            )
+        return struct.pack("Q", array.ctypes.data)
+    descriptor = memrefs.describe_array(array, name, slot)
+    if slot.kind == "memref":
+        return descriptor.pack()
+    held.append(ctypes.create_string_buffer(descriptor.pack()))
+    return struct.pack("qQ", len(descriptor.sizes), ctypes.addressof(held[-1]))
+
+
+def _row_bytes(slot: Slot) -> int:
+    count = slot.shape[-1] if slot.shape else 1
+    return power_of_two_above(
+        (count + 7) // 8 if slot.dtype == "bool" else count * np.dtype(slot.dtype).itemsize
+    )
+
+
+def _pack_value(value: Any, name: str, slot: Slot) -> bytes:
+    dtype, given = np.dtype(slot.dtype), np.asarray(value)
+    fits = given.shape == slot.shape and given.dtype.kind in (
+        "biuf" if dtype.kind == "f" else "biu"
+    )
+    if fits and dtype.kind != "f":
+        bits = 1 if dtype.kind == "b" else 8 * dtype.itemsize
+        fits = -(1 << bits - 1) <= int(given.min()) and int(given.max()) < 1 << bits
+    if not fits:
+        raise LaunchError(f"{name} is a {slot.text}, so it cannot take {reprlib.repr(value)}")
+    rows = given.astype(dtype).reshape(prod(slot.shape[:-1]), -1)
+    if dtype.kind == "b":
+        rows = np.packbits(rows, axis=1, bitorder="little")
+    return b"".join([row.tobytes().ljust(_row_bytes(slot), b"\0") for row in rows])
+
+
+def _unpack_value(data: bytes, slot: Slot) -> Any:
+    if slot.kind == "pointer":
+        return int.from_bytes(data, sys.byteorder)
+    count, length = prod(slot.shape[:-1]), slot.shape[-1] if slot.shape else 1
+    raw = np.frombuffer(data, np.uint8, count * _row_bytes(slot)).reshape(count, -1)
+    rows = (
+        np.unpackbits(raw, axis=1, bitorder="little").astype(bool)
+        if slot.dtype == "bool"
+        else raw.view(slot.dtype)
+    )
+    array = rows[:, :length].reshape(slot.shape).copy()
+    return array.item() if slot.kind == "scalar" else array

@@ -1,0 +1,144 @@
+"""The functions that programs expect of MLIR's runner libraries. They print to `sys.stdout`."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+import re
+import struct
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from ctypes import CFUNCTYPE, c_char_p, c_double, c_float, c_int64, c_uint16, c_uint64, c_void_p
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from lanewise.runtime.memrefs import Descriptor, read_descriptor
+
+LIBC = ctypes.CDLL(None)
+STDIO = {"printf", "puts", "putchar"}
+
+_ELEMENTS = {
+    "I8": "i1",
+    "I16": "i2",
+    "I32": "i4",
+    "I64": "i8",
+    "Ind": "u8",
+    "F16": "f2",
+    "F32": "f4",
+    "F64": "f8",
+    "BF16": "u2",
+}
+_PRINT_MEMREF = re.compile(
+    rf"(_mlir_ciface_)?printMemref(Shape)?(?:(\d)d)?({'|'.join(_ELEMENTS)})"
+).fullmatch
+_PUNCTUATION = {"printOpen": "( ", "printClose": " )", "printComma": ", ", "printNewline": "\n"}
+
+
+def _real(number: float) -> str:
+    return "-nan" if math.isnan(number) and math.copysign(1, number) < 0 else f"{number:g}"
+
+
+def _bfloat(bits: int) -> float:
+    return float(struct.unpack("<f", struct.pack("<I", bits << 16))[0])
+
+
+def _nested(array: np.ndarray, rank: int, spell: Callable[[Any], str]) -> str:
+    if array.ndim == 1:
+        return "[" + (", " + " " * rank).join(map(spell, array.tolist())) + "]"
+    gap = ", \n" + " " * (rank - array.ndim + 1)
+    return "[" + gap.join(_nested(part, rank, spell) for part in array) + "]"
+
+
+def _memref_text(memref: Descriptor, element: str, ranked: bool, shape_only: bool) -> str:
+    rank = len(memref.sizes)
+    head = f"{'' if ranked else 'Unranked '}Memref base@ = {memref.aligned:#x} rank = {rank} offset = {memref.offset}"
+    head += f" sizes = {list(memref.sizes)} strides = {list(memref.strides)}"
+    if shape_only:
+        return head + "\n"
+    spellings: dict[str, Callable[[Any], str]] = {
+        "I8": lambda n: chr(n % 256),
+        "BF16": lambda n: _real(_bfloat(n)),
+    }
+    spell = spellings.get(element, _real if element[0] == "F" else str)
+    array = np.atleast_1d(memref.view(np.dtype(_ELEMENTS[element])))
+    return f"{head} data = \n{_nested(array, rank, spell)}\n"
+
+
+def _unranked(address: int) -> Descriptor:
+    rank, place = struct.unpack("qQ", ctypes.string_at(address, 16))
+    return read_descriptor(place, rank)
+
+
+def _copy(size: int, source: int, target: int) -> None:
+    dtype = np.dtype(f"V{size}")
+    _unranked(target).view(dtype)[...] = _unranked(source).view(dtype)
+
+
+def _printer(name: str) -> tuple[Callable[..., str], list[Any]] | None:
+    """What gives the text, and the types of its parameters."""
+    if name in _PUNCTUATION:
+        return lambda: _PUNCTUATION[name], []
+    if found := _PRINT_MEMREF(name):
+        by_pointer, shape_only, rank, element = found.groups()
+
+        def text(memref: Descriptor) -> str:
+            return _memref_text(memref, element, bool(rank), bool(shape_only))
+
+        if by_pointer:
+            return lambda at: text(read_descriptor(at, int(rank)) if rank else _unranked(at)), [
+                c_void_p
+            ]
+        return (
+            None
+            if rank
+            else (lambda count, at: text(read_descriptor(at, count)), [c_int64, c_void_p])
+        )
+    return _SCALARS.get(name)
+
+
+_SCALARS: dict[str, tuple[Callable[..., str], list[Any]]] = {
+    "printI64": (str, [c_int64]),
+    "printU64": (str, [c_uint64]),
+    "printF32": (_real, [c_float]),
+    "printF64": (_real, [c_double]),
+    "printF16": (lambda bits: _real(float(np.uint16(bits).view(np.float16))), [c_uint16]),
+    "printBF16": (lambda bits: _real(_bfloat(bits)), [c_uint16]),
+    "printString": (lambda text: text.decode(errors="replace"), [c_char_p]),
+}
+_OTHERS = {
+    "rtclock": CFUNCTYPE(c_double)(time.time),
+    "_mlir_ciface_nanoTime": CFUNCTYPE(c_int64)(time.perf_counter_ns),
+    "printFlops": CFUNCTYPE(None, c_double)(
+        lambda flops: print(f"{flops / 1e9:f} GFLOPS", file=sys.stderr)
+    ),
+    "memrefCopy": CFUNCTYPE(None, c_int64, c_void_p, c_void_p)(_copy),
+}
+
+
+@cache
+def _callback(name: str, beside_stdio: bool) -> Any:
+    found = _printer(name)
+    if found is None:
+        return _OTHERS.get(name)
+    text, types = found
+
+    def write(*args: Any) -> None:
+        if beside_stdio:
+            LIBC.fflush(None)
+        with suppress(BrokenPipeError):  # the next write from Python raises it
+            print(text(*args), end="", flush=beside_stdio)
+
+    return CFUNCTYPE(None, *types)(write)
+
+
+def address_of(name: str, beside_stdio: bool) -> int | None:
+    """Of a runner's function, or else of the C library's.
+
+    `beside_stdio` keeps the output in order with what the C library prints.
+    """
+    function = _callback(name, beside_stdio) or getattr(LIBC, name, None)
+    return ctypes.cast(function, c_void_p).value if function else None
