@@ -112,7 +112,13 @@ def _machine(triple: str, cpu: str, features: str) -> Machine:
 
 
 def _generate(module: Module, machine: Machine, assembly: bool = False) -> bytes:
-    text = print_module(module, cpu_triple(machine.triple, machine.data_layout))
+    triple = cpu_triple(machine.triple, machine.data_layout)
+    text = print_module(module, triple)
+    if machine.triple.startswith("x86") and "+f16c" not in machine.features and "half" in text:
+        from lanewise.library.half_routines import add_half_routines
+
+        add_half_routines(module)
+        text = print_module(module, triple)
     return machine.compile(text, assembly)
 
 

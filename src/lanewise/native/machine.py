@@ -34,6 +34,7 @@ class Machine:
 
     def __init__(self, triple: str, cpu: str, features: str = "", effort: int = 2) -> None:
         self.triple = triple
+        self.features = features
         with LOCK:
             self._machine = binding.Target.from_triple(triple).create_target_machine(
                 cpu, features, effort, reloc="pic", codemodel="small"
