@@ -26,6 +26,13 @@ class Range(NamedTuple):
     local_size: Sizes
     offset: Sizes
 
+    def shape(self, rest: abi.Shape) -> abi.Shape:
+        """`rest` with the sizes to compile for."""
+        local_size = self.local_size if self.is_uniform else None
+        return rest._replace(
+            global_size=tuple(map(_typical, self.global_size)), local_size=local_size
+        )
+
     @property
     def is_uniform(self) -> bool:
         """Whether all groups have the same size."""
@@ -39,6 +46,17 @@ class Range(NamedTuple):
         """A global id."""
         sizes = enumerate(self.local_size)
         return tuple(int(self.offset[d] + group[d] * size + local_id[d]) for d, size in sizes)
+
+
+def _typical(size: int) -> int:
+    """One of a few sizes that stand for all: as large, roughly, and as evenly divided."""
+    if size < 4:
+        return 1
+    if size <= 16:
+        return 16 - (size != 16)
+    if size < 6 * abi.MAX_WIDTH and size % abi.MAX_WIDTH:
+        return 48 - (size % 16 != 0)
+    return 16 * abi.MAX_WIDTH - (size % abi.MAX_WIDTH != 0)
 
 
 def _sizes(value: Any, what: str, least: int, count: int = 0) -> Sizes:

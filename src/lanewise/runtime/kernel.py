@@ -15,7 +15,7 @@ from lanewise.runtime import geometry, threads
 from lanewise.runtime.arguments import Call, Signature
 from lanewise.runtime.faults import Rival, kernel_error
 from lanewise.runtime.geometry import Geometry, Sizes
-from lanewise.runtime.variants import Variant, typical
+from lanewise.runtime.variants import Variant
 from lanewise.simd import abi
 from lanewise.targets.ctype import Handle, Parameter
 
@@ -77,9 +77,7 @@ class Kernel:
         if self.unit.options.uniform_work_groups and not launch.is_uniform:
             message = f"the local size {launch.local_size} does not divide {launch.global_size}"
             raise LaunchError(f"{message}, as -cl-uniform-work-group-size requires")
-        local_size = launch.local_size if launch.is_uniform else None
-        hint = tuple(map(typical, launch.global_size))
-        shape = abi.Shape(hint, local_size, constants, small, disjoint)
+        shape = launch.shape(abi.Shape(None, None, constants, small, disjoint))
         variant = next((known for known in self._variants if known.serves(shape)), None)
         if variant is None:
             variant = Variant(self.unit, self.name, shape)
@@ -123,6 +121,13 @@ class Kernel:
             signal.raise_signal(signal.SIGINT)  # for the handler that the launch stood in for
             raise KernelError(f"kernel '{self.name}' was interrupted", self.name)
         raise kernel_error(self.name, variant.entry, layout.range, threads.arenas(layout), rival)
+
+    def explain(self) -> str:
+        """The source, with remarks on how it is vectorized for the latest kind of launch."""
+        from lanewise.driver.explain import ANY_LAUNCH, as_text, explain
+
+        shape = self._variants[-1].shape if self._variants else ANY_LAUNCH
+        return as_text(self.name, explain(self.unit, self.name, shape))
 
     @property
     def __signature__(self) -> inspect.Signature:

@@ -11,19 +11,9 @@ from weakref import WeakKeyDictionary
 from lanewise.driver.unit import Unit
 from lanewise.native.jit import Library
 from lanewise.native.machine import LOCK
-from lanewise.simd.abi import MAX_WIDTH, Compiled, Shape
+from lanewise.simd.abi import Compiled, Shape
 
 _variables: WeakKeyDictionary[Unit, Library] = WeakKeyDictionary()
-
-
-def typical(size: int) -> int:
-    """A size that gets the same code: as large, roughly, and as evenly divided into vectors."""
-    if size < 4:
-        return 1
-    if size <= 16:
-        return 16 - (size != 16)
-    scale = MAX_WIDTH if size < 8 * MAX_WIDTH - 64 else 16 * MAX_WIDTH
-    return scale - (size % MAX_WIDTH != 0)
 
 
 class Variant:

@@ -11,9 +11,9 @@ from lanewise.analysis.strides import Strides
 from lanewise.diagnostics import CompileError
 from lanewise.ir import ops
 from lanewise.ir.cfg import reverse_postorder
-from lanewise.ir.constants import const, int_value, zero
+from lanewise.ir.constants import address, const, int_value, zero
 from lanewise.ir.core import Block, Op, Value
-from lanewise.ir.module import Function, Global, Module
+from lanewise.ir.module import Function, Module
 from lanewise.ir.rewrite import uses
 from lanewise.ir.ssa import Variable
 from lanewise.ir.types import I8, I32, I64, VOID, FunctionType, Type
@@ -27,6 +27,7 @@ from lanewise.simd.machine_ops import LEAVE, RAISE, RUNTIME_CALL, Input, Inputs
 from lanewise.simd.memory import Memory
 from lanewise.simd.moves import Moves
 from lanewise.simd.phases import END, Phase
+from lanewise.simd.remarks import Remarks
 from lanewise.simd.widen import Special, Widener
 from lanewise.targets.processors import Processor
 
@@ -44,6 +45,7 @@ class Setting(NamedTuple):
     dimension: int
     whole_vectors: bool
     sites: list[abi.Site]
+    remarks: Remarks | None
 
     def name_of(self, callee: str) -> str:
         """Each kernel has its own copy of a function, for its own arena."""
@@ -86,9 +88,9 @@ class Frame:
             offset = pure.binary(ops.ADD, start, pure.binary(ops.MUL, self.slot, size))
             pointer = pure.step(I8, self.arena, offset)
         elif kind == "global":
-            variable = self.setting.module.symbols[key]
-            assert isinstance(variable, Global)
-            pointer = variable.address
+            pointer = address(
+                POINTER, self.setting.module.symbols[key].attrs.get("output_name", key)
+            )
         else:
             pointer = pure.step(I8, self.arena if kind == "arena" else self.launch, key)
         return pure.op(ops.PTRTOINT, I64, [pointer])
@@ -99,6 +101,8 @@ class Frame:
         divergence = Divergence(phase.flow, ids if setting.width > 1 else None)
         small = setting.shape.small_objects
         strides = Strides(order, divergence.varying, ids, setting.width, small)
+        if setting.remarks:
+            setting.remarks.describe(phase, self.inputs, divergence, strides)
         self.lanes = lanes = Lanes(code, setting.width, divergence.varying, strides)
         used = {value for block in order for op in block.ops for value in uses(op)}
         for value, meaning in self.inputs.meaning.items():

@@ -28,6 +28,7 @@ from lanewise.simd.plan import Planner
 from lanewise.simd.pointers import PointerLowering
 from lanewise.simd.private import place_private_variables
 from lanewise.simd.proofs import drop_proven_checks
+from lanewise.simd.remarks import Remarks
 from lanewise.simd.watch import Watcher
 from lanewise.targets.processors import Processor
 
@@ -41,6 +42,7 @@ class Request(NamedTuple):
     sees_groups: bool
     check: str
     width: int = 0  # 0 leaves it to the planner
+    remarks: Remarks | None = None  # to fill in
 
 
 def lower_kernel(
@@ -67,6 +69,8 @@ def lower_kernel(
     sizes = shape.local_size or shape.global_size or (abi.MAX_WIDTH,)
     flow = Flow(kernel.body)
     plan = Planner(inputs, flow, shape, request.processor).choose(sizes, request.width)
+    if request.remarks:
+        request.remarks.summary = str(plan)
     for each in (*callees, inputs):
         place_private_variables(each, plan.width)
     has_barriers = any(op.kind is BARRIER for op in kernel.walk())
@@ -78,7 +82,15 @@ def lower_kernel(
     is_known = shape.local_size or (shape.global_size and not request.sees_groups)
     whole = plan.width == 1 or (bool(is_known) and sizes[plan.dimension] % plan.width == 0)
     setting = Setting(
-        request.symbol, module, request.processor, shape, plan.width, plan.dimension, whole, sites
+        request.symbol,
+        module,
+        request.processor,
+        shape,
+        plan.width,
+        plan.dimension,
+        whole,
+        sites,
+        request.remarks,
     )
     functions = [build_function(each, setting) for each in callees]
     functions.append(KernelBuilder(inputs, phases, setting).build())

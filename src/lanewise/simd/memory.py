@@ -169,7 +169,11 @@ def _types(op: Op) -> Sequence[Type]:
     """The type of each part that an access reads."""
     if op.type is VOID:
         return ()
-    return op.type.fields if isinstance(op.type, StructType) else (op.type,)
+    return (
+        op.type.fields
+        if isinstance(op.type, StructType) and access_of(op).parts[1:]
+        else (op.type,)
+    )
 
 
 def _windows(op: Op, span: int, gaps: bool = True) -> list[tuple[list[int], list[int]]]:

@@ -34,6 +34,11 @@ class Plan(NamedTuple):
     cycles: float  # for one work-item
     reason: str = ""  # for a width of 1
 
+    def __str__(self) -> str:
+        if self.width == 1:
+            return f"one work-item at a time, as {self.reason or 'there are no more to fill lanes'}"
+        return f"{self.width} work-items at a time, along dimension {self.dimension}"
+
 
 class Planner:
     def __init__(self, inputs: Inputs, flow: Flow, shape: abi.Shape, processor: Processor) -> None:
@@ -48,7 +53,7 @@ class Planner:
         """`sizes` are the most lanes that each dimension can fill."""
         scalar = Plan(1, 0, self._cost(Divergence(self.flow, None), None, 1))
         if forced_width == 1:
-            return scalar._replace(reason="-fsimd-width=1")
+            return scalar._replace(reason="the options ask")
         if reason := self._obstacle():
             return scalar._replace(reason=reason)
         dimensions = [d for d, size in enumerate(sizes) if size > 1] or [0]
