@@ -3,7 +3,7 @@
     python benchmarks/math_speed.py [--match REGEX]
 
 Each work-item sums 64 calls, so that memory plays no part. Times are CPU time over all threads,
-in nanoseconds a call, the best of five launches. Above 1, lanewise is faster.
+in nanoseconds a call, over a tenth of a second of launches. Above 1, lanewise is faster.
 """
 
 import argparse
@@ -16,7 +16,7 @@ from statistics import geometric_mean
 import numpy as np
 from compare import COLD, Workload, on_lanewise, on_opencl
 
-ITEMS, CALLS = 1 << 17, 64
+ITEMS, CALLS, SECONDS = 1 << 17, 64, 0.1
 UNARY = """exp exp2 exp10 expm1 log log2 log10 log1p sin cos tan sinpi asin acos atan sinh cosh tanh
     asinh atanh cbrt rsqrt erf erfc tgamma lgamma"""
 BINARY = "pow powr atan2 hypot fmod"
@@ -34,12 +34,13 @@ def nanoseconds(prepare, expression, type):
     }}"""
     x = np.random.default_rng(7).uniform(0.01, 0.49, ITEMS).astype(TYPES[type])
     build, _ = prepare("k", source, Workload((ITEMS,), None, [np.zeros_like(x), x], (0,)))
-    launch, times = build(), []
-    for _ in range(6):
-        start = time.process_time()
+    launch = build()
+    launch()
+    launches, start = 0, time.process_time()
+    while (seconds := time.process_time() - start) < SECONDS:
         launch()
-        times.append(time.process_time() - start)
-    return min(times[1:]) * 1e9 / (ITEMS * CALLS)
+        launches += 1
+    return seconds * 1e9 / (launches * ITEMS * CALLS)
 
 
 def main():

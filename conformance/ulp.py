@@ -282,7 +282,7 @@ def on_cpu(source, arrays):
 
 def worst(name: str, type: str, count: int, run: Runner = on_cpu) -> tuple[float, tuple]:
     """The largest error found, and the arguments that gave it."""
-    with np.errstate(all="ignore"), mp.workprec(90):
+    with np.errstate(all="ignore"), mp.workprec(160):
         inputs = arguments(name, DTYPES[type], count)
         results = np.zeros_like(inputs[0])
         run(kernel_source(name, type), [results, inputs[0], inputs[-1]])
