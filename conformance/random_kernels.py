@@ -30,7 +30,7 @@ from generator.programs import Program
 from generator.tree import shrink
 
 import lanewise
-from lanewise.driver import cpu
+from lanewise.passes import inline
 
 STANDARD = "-cl-std=CL3.0 -w"
 SECONDS = 60
@@ -79,10 +79,10 @@ def run(program, route):
 def run_on_cpu(program, route, arguments):
     """False if a bounds check stopped an access that was left unguarded on purpose."""
     compiled = lanewise.compile(program.source, f"{STANDARD} {route.options}", check=route.check)
-    inliner = functools.partial(cpu.inline, budget=-1) if route.keeps_calls else cpu.inline
+    budget = -1 if route.keeps_calls else inline.DEFAULT_BUDGET
     sizes = program.global_size, program.local_size
     try:
-        with mock.patch.object(cpu, "inline", inliner):
+        with mock.patch.object(inline, "DEFAULT_BUDGET", budget):
             compiled.kernels["check"](*sizes, *arguments, global_offset=program.offset)
     except lanewise.KernelError as error:
         if "UNGUARDED" in route.options and "AT(" in program.source.splitlines()[error.line - 1]:

@@ -30,7 +30,7 @@ Predicate = Callable[[Function], bool]
 def inline(
     module: Module,
     required: Predicate | None = None,
-    budget: int = DEFAULT_BUDGET,
+    budget: int | None = None,
     finish: Callable[[Function], object] | None = None,
 ) -> bool:
     """Inline each function whose extra copies add at most `budget` operations.
@@ -38,6 +38,7 @@ def inline(
     Functions for which `required` holds are inlined at any price, and so are their callers.
     `finish` gets every function that remains or is copied often, once its own calls are inlined.
     """
+    budget = DEFAULT_BUDGET if budget is None else budget
     changed = drop_unused_symbols(module)
     graph = _CallGraph(module)
     compulsory = _compulsory(graph, required)

@@ -7,7 +7,7 @@ from lanewise.passes.accumulators import promote_accumulators
 from lanewise.passes.constant_tables import constant_tables
 from lanewise.passes.dead_code import dead_code
 from lanewise.passes.infer_spaces import infer_spaces
-from lanewise.passes.inline import DEFAULT_BUDGET, Predicate, inline
+from lanewise.passes.inline import Predicate, inline
 from lanewise.passes.licm import licm
 from lanewise.passes.loop_edits import has_cycles
 from lanewise.passes.mem2reg import has_allocas, mem2reg
@@ -25,7 +25,7 @@ def optimize(
     module: Module,
     level: int = 2,
     required: Predicate | None = None,
-    budget: int = DEFAULT_BUDGET,
+    budget: int | None = None,
     scalars: bool = False,
 ) -> None:
     """Inline and optimize every function. Level 0 does only what the other arguments ask for.
