@@ -23,7 +23,7 @@ from lanewise.ir.dialects.types import (
     ScalableType,
     is_llvm,
 )
-from lanewise.ir.module import Function, Module
+from lanewise.ir.module import Function, Global, Module
 from lanewise.ir.ops import OpKind
 from lanewise.ir.rewrite import uses
 from lanewise.ir.types import (
@@ -100,6 +100,8 @@ class Conversion(Builder):
         self.default_pointer = PointerType(self.spaces.space(0))
         self.parts: dict[Value, Any] = {}  # what each aggregate that was put together holds
         self.origins: dict[Value, Value] = {}  # the memref that each bare base is taken from
+        self.pool: Global | None = None  # see `pooling`
+        self.pooled: dict[str, Const] = {}
         self.mask: Value | None = None  # of the enclosing vector.mask
         self._types: dict[Type, Type] = {}
         self._slots: list[Op] | None = None

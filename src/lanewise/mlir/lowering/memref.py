@@ -83,8 +83,8 @@ def _get_global(c: Conversion, op: Op) -> Replacement:
     variable, type = c.module.symbols[op.attrs["name"]], memref_of(op)
     if not isinstance(variable, Global):
         return None
-    owner = zero(variable.address.type)
-    return MemRefDescriptor.contiguous(c, type, owner, variable.address, _sizes(c, type, ())).pack(
+    place = c.pooled.get(variable.symbol, variable.address)
+    return MemRefDescriptor.contiguous(c, type, zero(place.type), place, _sizes(c, type, ())).pack(
         c, type
     )
 

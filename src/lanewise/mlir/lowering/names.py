@@ -9,13 +9,14 @@ from lanewise.ir.constants import Const
 from lanewise.ir.core import Op, Value
 from lanewise.ir.dialects import func, memref
 from lanewise.ir.dialects.types import is_llvm
-from lanewise.ir.module import Function, Module, Symbol
+from lanewise.ir.module import Function, Global, Module, Symbol
 from lanewise.mlir.lowering import functions, structured
 from lanewise.mlir.lowering.affine import lower_affine
 from lanewise.mlir.lowering.arith import ARITH, MATH, UB
 from lanewise.mlir.lowering.conversion import Conversion, Pattern, Patterns, reconcile
 from lanewise.mlir.lowering.functions import CF, FUNC
 from lanewise.mlir.lowering.memref import MEMREF, convert_global
+from lanewise.mlir.lowering.pooling import pool_variables
 from lanewise.mlir.lowering.printing import PRINTING
 from lanewise.mlir.lowering.vector import VECTOR
 from lanewise.mlir.lowering.vector_math import VECTOR_MATH
@@ -37,9 +38,7 @@ def convert(c: Conversion) -> None:
     """Apply the patterns to one module, and convert the symbols and blocks that go with them."""
     module = c.module
     if "memref.load" in c.patterns:
-        for i, op in enumerate(module.body.ops):
-            if isinstance(op, Symbol) and op.kind is memref.GLOBAL:
-                module.body.ops[i] = module.symbols[op.symbol] = convert_global(c, op)
+        _convert_globals(c)
     for function in [op for op in module.body.ops if isinstance(op, Function)]:
         signature = function.signature
         if "memref.load" in c.patterns:
@@ -59,6 +58,16 @@ def convert(c: Conversion) -> None:
         module.attrs = {**module.attrs, LOWERED: True}
         for function in module.functions:
             rewrite(function, lambda b, op: _cast_constants(c, b, op))
+
+
+def _convert_globals(c: Conversion) -> None:
+    module, variables = c.module, []
+    for i, op in enumerate(module.body.ops):
+        if isinstance(op, Symbol) and op.kind is memref.GLOBAL:
+            new = module.body.ops[i] = module.symbols[op.symbol] = convert_global(c, op)
+            variables += [new] if isinstance(new, Global) else []
+    if c.runs_here and any(op.kind.name in VECTOR_MEMORY for op in module.walk()):
+        pool_variables(c, variables)
 
 
 def _cast_constants(c: Conversion, b: Builder, op: Op) -> None:

@@ -17,11 +17,12 @@ from lanewise.mlir.lowering import indices, rows
 from lanewise.mlir.lowering.conversion import Conversion, Patterns, nested_arrays, unsupported
 from lanewise.mlir.lowering.descriptor import MemRefDescriptor
 from lanewise.mlir.lowering.memref import element_alignment
+from lanewise.mlir.lowering.structured import build_if
 from lanewise.mlir.lowering.vector import iota
 from lanewise.mlir.rewriting import Replacement
 
 VECTOR_MEMORY = Patterns()
-_OUTSIDE = "a vector access at element {} leaves its memref of {} elements"
+_OUTSIDE = "a vector access from element {} is out of bounds for a memref of {} elements"
 
 
 class _Row(NamedTuple):
@@ -43,10 +44,31 @@ class _Row(NamedTuple):
     def check(self, c: Conversion) -> None:
         low, high = self.buffer.span(c)
         first, length = c.binary(ops.SUB, self.start, low), c.binary(ops.SUB, high, low)
-        if self.offsets is None and self.mask is None:
-            room = c.binary(ops.SMAX, c.binary(ops.SUB, length, self.count - 1), 0)
-            c.check(c.icmp("ult", first, room), _OUTSIDE, first, length)
+        holds, pool = self._is_within(c, low, high), c.pool
+        if pool is None:
+            c.check(holds, _OUTSIDE, first, length)
             return
+
+        def check_pool() -> Sequence[Value]:
+            size, extent = (c.module.layout.size(t) for t in (self.buffer.element, pool.value_type))
+            base, start = (
+                c.cast(ops.PTRTOINT, p, I64) for p in (self.buffer.aligned, pool.address)
+            )
+            before = c.binary(ops.SUB, base, start)
+            ends = [
+                c.binary(ops.SDIV, c.binary(ops.SUB, const(I64, n), before), size)
+                for n in (0, extent)
+            ]
+            is_pooled = c.binary(ops.AND, c.icmp("ult", before, extent), self._is_within(c, *ends))
+            c.check(is_pooled, _OUTSIDE, first, length)
+            return ()
+
+        build_if(c, c.invert(holds), check_pool)
+
+    def _is_within(self, c: Conversion, low: Value, high: Value) -> Value:
+        if self.offsets is None and self.mask is None:
+            room = c.binary(ops.SUB, c.binary(ops.SUB, high, low), self.count - 1)
+            return c.icmp("ult", c.binary(ops.SUB, self.start, low), c.binary(ops.SMAX, room, 0))
         # The limits go to the offsets' width, which keeps the comparison of each lane narrow.
         offsets = self.offsets or iota(I32, self.count)
         top = (1 << bits_of(offsets.type) - 1) - 1
@@ -67,12 +89,7 @@ class _Row(NamedTuple):
         )
         outside = c.binary(ops.OR, outside, c.splat(none_fit, self.count))
         outside = outside if self.mask is None else c.binary(ops.AND, outside, self.mask)
-        c.check(
-            c.invert(c.append(ops.REDUCE["or"], I1, [outside])),
-            _OUTSIDE.replace("at", "from"),
-            first,
-            length,
-        )
+        return c.invert(c.append(ops.REDUCE["or"], I1, [outside]))
 
     def _prepare(self, c: Conversion) -> tuple[Value, Value, dict[str, int]]:
         if c.checked:
