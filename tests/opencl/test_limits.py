@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import lanewise
 from lanewise.diagnostics import CompileError, Source
 from lanewise.ir.verifier import verify
 from lanewise.opencl.settings import Settings
@@ -75,6 +76,12 @@ LONG = {
 @pytest.mark.parametrize("name", LONG)
 def test_chains_have_no_limit(name):
     assert translated(LONG[name]).kernels
+
+
+def test_empty_structs_do_not_multiply():
+    doubling = "struct S0 {};" + repeated("struct S{next} {{ struct S{i} a, b; }};", 50)
+    text = kernel("struct S50 a = {{{}}}, b = a; *(global struct S50 *)g = b;", doubling)
+    assert lanewise.compile(text).emit("spirv")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 // args: -cl-std=CL1.2
 // launch: 1 1
-// expect: 14 0
+// expect: 15 0
 // The layout of structs, unions and enums, and records as values.
 #include "check.h"
 
@@ -48,6 +48,9 @@ kernel void check(global int *out) {
   nested->tail[LATE(1)].i = 0x04030201;
   CHECK(out[64 + 56] == 77 && ((global uchar *)nested)[120] == 3);
   CHECK(*(global Unaligned *)((global char *)nested + 118) == 0x04030201);
+  global Flexible *flexible = (global Flexible *)(out + 200);
+  flexible->items[LATE(2)] = 1;
+  CHECK(out[203] == 0x3f800000);
 
   Anonymous anonymous = {1};
   anonymous.hi = LATE(2);

@@ -282,7 +282,8 @@ def as_constant(
     for (slot, part_type), part in zip(slots, tree.values(), strict=True):
         if (found := as_constant(out, part, part_type, folder)) is None:
             return None
-        elements[slot] = found
+        if out.layout.size(found.type):
+            elements[slot] = found
     if isinstance(type, Record) and type.is_union:
         assert isinstance(type.ir, StructType)
         out.count_filled(type.size)

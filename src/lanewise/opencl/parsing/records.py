@@ -234,7 +234,12 @@ def _complete(
 
 def _struct_type(record: Record, name: str, layout: Layout) -> StructType:
     """Also gives each field its slot."""
-    needs = [layout.alignment(in_memory(field.type)) for field in record.fields]
+    # Fields without bytes lose their parts, of which no limit on sizes bounds the number.
+    stored = [
+        in_memory(field.type) if size_of(field.type, layout) else ArrayType(types.I8, 0)
+        for field in record.fields
+    ]
+    needs = [layout.alignment(type) for type in stored]
     packed = any(
         field.offset % need or need > record.alignment
         for field, need in zip(record.fields, needs, strict=True)
@@ -249,7 +254,7 @@ def _struct_type(record: Record, name: str, layout: Layout) -> StructType:
     for index, field in enumerate(record.fields):
         pad(field.offset, needs[index])
         record.fields[index] = field._replace(slot=len(slots))
-        slots.append(in_memory(field.type))
+        slots.append(stored[index])
         end = field.offset + layout.size(slots[-1])
     pad(record.size, max(needs, default=1))
     return StructType(tuple(slots), packed, name)
