@@ -2,8 +2,8 @@
 
     python benchmarks/math_speed.py [--match REGEX]
 
-Each work-item sums 64 calls, so that memory plays no part. Times are CPU time over all threads,
-in nanoseconds a call, over a tenth of a second of launches. Above 1, lanewise is faster.
+Each work-item sums 64 calls, so that memory plays no part. The process keeps to one core, and times
+are its CPU time in nanoseconds a call, the median of 15 launches. Above 1, lanewise is faster.
 """
 
 import argparse
@@ -11,12 +11,12 @@ import json
 import os
 import re
 import time
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 import numpy as np
 from compare import COLD, Workload, on_lanewise, on_opencl
 
-ITEMS, CALLS, SECONDS = 1 << 17, 64, 0.1
+ITEMS, CALLS, LAUNCHES = 1 << 17, 64, 15
 UNARY = """exp exp2 exp10 expm1 log log2 log10 log1p sin cos tan sinpi asin acos atan sinh cosh tanh
     asinh atanh cbrt rsqrt erf erfc tgamma lgamma"""
 BINARY = "pow powr atan2 hypot fmod"
@@ -34,20 +34,20 @@ def nanoseconds(prepare, expression, type):
     }}"""
     x = np.random.default_rng(7).uniform(0.01, 0.49, ITEMS).astype(TYPES[type])
     build, _ = prepare("k", source, Workload((ITEMS,), None, [np.zeros_like(x), x], (0,)))
-    launch = build()
-    launch()
-    launches, start = 0, time.process_time()
-    while (seconds := time.process_time() - start) < SECONDS:
+    launch, times = build(), []
+    for _ in range(LAUNCHES):
+        start = time.process_time()
         launch()
-        launches += 1
-    return seconds * 1e9 / (launches * ITEMS * CALLS)
+        times.append(time.process_time() - start)
+    return median(times) * 1e9 / (ITEMS * CALLS)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--match", default="", metavar="REGEX", help="only such functions")
     pattern = parser.parse_args().match
-    os.environ.update(COLD)
+    os.environ.update(COLD, LANEWISE_THREADS="1")
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     runtimes = on_lanewise(), on_opencl("intel")
     ratios = {type: [] for type in TYPES}
     print(f"{'ns':10}" + "".join(f"{type:>10}{'intel':>8}{'speed':>8}" for type in TYPES))
