@@ -173,6 +173,7 @@ def test_what_is_unsafe_stays_under_its_condition(guarded):
 def test_invariant_work_leaves_the_loop():
     found = counts_in_loop("for (int i = 0; i < n; i++) r[i] = n * n + p[3];")
     assert (found["mul"], found["load"]) == (0, 0)
+    assert counts_in_loop("for (int i = 0; i < n; i++) q[i] = 100 / n;")["sdiv"] == 0
 
 
 @pytest.mark.parametrize(

@@ -12,13 +12,13 @@ from lanewise.analysis.loops import Loop, Loops
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.cfg import Graph
-from lanewise.ir.core import Block, Edge, Op, Region
+from lanewise.ir.core import Block, Edge, Op, Region, Value
 from lanewise.ir.module import Function, Module
 from lanewise.ir.rewrite import Replacements
 from lanewise.ir.ssa import SSABuilder, Variable
 from lanewise.passes.aliasing import Aliasing
 from lanewise.passes.loop_edits import preheader
-from lanewise.passes.loop_memory import LoopMemory, invariant_loads
+from lanewise.passes.loop_memory import LoopMemory, risky_invariants
 
 
 class _Cell(NamedTuple):
@@ -45,12 +45,12 @@ def promote_accumulators(function: Function, module: Module) -> bool:
         for load, accesses, last_store in cells:
             variable = ssa.variable(load.type)
             variables.update(dict.fromkeys(accesses, variable))
-            first = Op(ops.LOAD, load.type, load.operands, load.attrs, load.flags, load.loc)
+            first = _copy(load, *load.operands)
             preheaders[loop].ops.insert(-1, first)
             variable.write(preheaders[loop], first)
-            for block in exits if last_store else ():
-                assert last_store is not None
-                block.ops.insert(0, _store_like(last_store, variable, load, block))
+            if last_store:
+                for block in exits:
+                    block.ops.insert(0, _copy(last_store, variable.read(block), *load.operands))
         dropped = {op for cell in cells for op in cell.accesses if cell.last_store}
         for block in loop.blocks:
             for op in filter(variables.__contains__, block.ops):
@@ -64,7 +64,7 @@ def promote_accumulators(function: Function, module: Module) -> bool:
 
 
 def _find_cells(loop: Loop, graph: Graph, aliasing: Aliasing) -> list[_Cell]:
-    candidates = invariant_loads(loop)
+    candidates = [(block, op) for block, op in risky_invariants(loop) if op.kind is ops.LOAD]
     if not candidates:
         return []
     memory = LoopMemory(loop, graph, aliasing)
@@ -91,6 +91,5 @@ def _split(edge: Edge, region: Region) -> Block:
     return block
 
 
-def _store_like(store: Op, variable: Variable, load: Op, block: Block) -> Op:
-    operands = variable.read(block), load.operands[0]
-    return Op(ops.STORE, store.type, operands, store.attrs, store.flags, store.loc)
+def _copy(op: Op, *operands: Value) -> Op:
+    return Op(op.kind, op.type, operands, op.attrs, op.flags, op.loc)

@@ -92,13 +92,14 @@ class Aliasing:
         return root.kind is ops.ALLOCA or root in self._exclusive
 
     def _origin(self, pointer: Value) -> Place:
-        space = space_of(pointer.type)
+        root, space, offset = pointer, space_of(pointer.type), 0
         if isinstance(pointer, Const) and isinstance(pointer.value, Address):
-            symbol = self.module.symbols[pointer.value.symbol]
-            if space == GENERIC and isinstance(symbol, Global):
-                space = symbol.space
-            return Place(symbol, space, symbol, pointer.value.offset)
-        return Place(pointer, space, pointer, 0)
+            root, offset = self.module.symbols[pointer.value.symbol], pointer.value.offset
+            if isinstance(root, Global):
+                space = root.space
+        if self.module.attrs.get("untargeted"):  # such MLIR does not say what its numbers mean
+            space = GENERIC
+        return Place(root, space, root, offset)
 
     def _advance(self, place: Place, gep: Op) -> Place:
         offset, scaled = self.layout.gep_offset(gep.attrs["elem_type"], gep.operands[1:])

@@ -58,15 +58,13 @@ class LoopMemory:
         return bool(stores) and all(self.coincide(store, load) for store in stores)
 
 
-def invariant_loads(loop: Loop) -> list[tuple[Block, Op]]:
-    """The plain loads through pointers from outside the loop."""
+def risky_invariants(loop: Loop) -> list[tuple[Block, Op]]:
+    """The plain loads, and the operations that can trap, whose operands come from outside."""
     inside = defining_blocks(loop.blocks)
     return [
         (block, op)
         for block in loop.blocks
         for op in block.ops
-        if op.kind is ops.LOAD
-        and not op.flags & ORDERED
-        and op.operands[0] not in inside
-        and not isinstance(op.operands[0], Result)
+        if (op.kind.traits & ops.TRAPS or (op.kind is ops.LOAD and not op.flags & ORDERED))
+        and not any(value in inside or isinstance(value, Result) for value in op.operands)
     ]

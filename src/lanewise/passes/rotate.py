@@ -1,7 +1,7 @@
-"""Turns `while (c) body` into `if (c) do body while (c)`, where that lets a load leave the loop.
+"""Turns `while (c) body` into `if (c) do body while (c)`, where that lets work leave the loop.
 
-A load may move out only if it was sure to run. Once the first test stands before the loop, the
-body is.
+A load or a division may move out only if it was sure to run. Once the first test stands before
+the loop, the body is.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from lanewise.ir.module import Function, Module
 from lanewise.ir.rewrite import Replacements, clone_blocks
 from lanewise.passes.aliasing import Aliasing
 from lanewise.passes.loop_edits import Copy, entering_edges, reconnect
-from lanewise.passes.loop_memory import LoopMemory, invariant_loads
+from lanewise.passes.loop_memory import LoopMemory, risky_invariants
 
 _HEADER_LIMIT = 16  # operations, which are copied
 
@@ -57,11 +57,12 @@ def _is_unique(op: Op) -> bool:
 
 
 def _pays(loop: Loop, graph: Graph, aliasing: Aliasing) -> bool:
-    loads = [(block, load) for block, load in invariant_loads(loop) if block is not loop.header]
-    if not loads:
+    waiting = [(block, op) for block, op in risky_invariants(loop) if block is not loop.header]
+    if not waiting:
         return False
     memory = LoopMemory(loop, graph, aliasing, ignored_exit=loop.header)
     return any(
-        memory.always_runs(block) and (memory.preserves(load) or memory.is_variable(load))
-        for block, load in loads
+        op.kind is not ops.LOAD or memory.preserves(op) or memory.is_variable(op)
+        for block, op in waiting
+        if memory.always_runs(block)
     )

@@ -48,6 +48,9 @@ def _compare_integers(builder: Builder, op: Op) -> Value | None:
         first, second = left.operands[0], right.operands[0]
         if first.type is second.type and first.type.scalar is not I1:
             return builder.icmp(_before_extension(predicate, left), first, second)
+        if first.type is second.type and predicate in ("eq", "ne"):
+            differs = builder.binary(ops.XOR, first, second)
+            return differs if predicate == "ne" else builder.invert(differs)
     return None
 
 
