@@ -160,10 +160,17 @@ EXTRACTVALUE = define("llvm.extractvalue", "extractvalue")  # (aggregate); "posi
 INSERTVALUE = define("llvm.insertvalue", "insertvalue")  # (aggregate, value); "position"
 
 # (vector) -> element. The two ordered sums and products take (start, vector).
+_STEPS = {"add": ADD, "mul": MUL, "and": AND, "or": OR, "xor": XOR, "fadd": FADD, "fmul": FMUL}
+_STEPS |= {"smin": SMIN, "smax": SMAX, "umin": UMIN, "umax": UMAX, "fmin": MINNUM, "fmax": MAXNUM}
+_STEPS |= {"fminimum": MINIMUM, "fmaximum": MAXIMUM}
 REDUCE = {
-    name: define(f"llvm.intr.vector.reduce.{name}", "reduce")
-    for name in "add mul and or xor smin smax umin umax fmin fmax fminimum fmaximum".split()
-} | {name: define(f"llvm.intr.vector.reduce.{name}", "ordered_reduce") for name in ("fadd", "fmul")}
+    name: define(
+        f"llvm.intr.vector.reduce.{name}", "ordered_reduce" if step in (FADD, FMUL) else "reduce"
+    )
+    for name, step in _STEPS.items()
+}
+REDUCTION_STEPS = {REDUCE[name]: step for name, step in _STEPS.items()}
+"""The operation by which each reduction joins two elements."""
 
 # Accesses have an "alignment" in bytes. Atomic ones have an "ordering" from ORDERINGS and a
 # "syncscope" from SCOPES.

@@ -32,27 +32,6 @@ from lanewise.passes.structured import has_regions
 
 _COMPOUND = (VectorType, ArrayType, StructType)
 
-_REDUCTIONS = {
-    ops.REDUCE[name]: kind
-    for name, kind in {
-        "add": ops.ADD,
-        "mul": ops.MUL,
-        "and": ops.AND,
-        "or": ops.OR,
-        "xor": ops.XOR,
-        "smin": ops.SMIN,
-        "smax": ops.SMAX,
-        "umin": ops.UMIN,
-        "umax": ops.UMAX,
-        "fmin": ops.MINNUM,
-        "fmax": ops.MAXNUM,
-        "fminimum": ops.MINIMUM,
-        "fmaximum": ops.MAXIMUM,
-        "fadd": ops.FADD,
-        "fmul": ops.FMUL,
-    }.items()
-}
-
 
 def scalarize(function: Function, module: Module) -> bool:
     blocks = function.body.blocks
@@ -81,7 +60,7 @@ class _Scalarizer:
             ops.SHUFFLEVECTOR: self._shuffle,
             ops.EXTRACTVALUE: self._extract_value,
             ops.INSERTVALUE: self._insert_value,
-            **dict.fromkeys(_REDUCTIONS, self._reduce),
+            **dict.fromkeys(ops.REDUCTION_STEPS, self._reduce),
         }
 
     def run(self) -> None:
@@ -242,7 +221,7 @@ class _Scalarizer:
         return scalars
 
     def _reduce(self, builder: Builder, op: Op) -> Sequence[Value]:
-        kind = _REDUCTIONS[op.kind]
+        kind = ops.REDUCTION_STEPS[op.kind]
         scalars = [scalar for value in op.operands for scalar in self._scalars_of(value)]
         return [reduce(lambda a, b: builder.binary(kind, a, b, op.flags), scalars)]
 
