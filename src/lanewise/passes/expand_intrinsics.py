@@ -16,26 +16,6 @@ from lanewise.ir.types import I32, IntType, VectorType, bits_of
 
 Expansion = Callable[[Builder, Op], Value]
 
-_COMBINERS = {
-    ops.REDUCE[name]: kind
-    for name, kind in {
-        "add": ops.ADD,
-        "mul": ops.MUL,
-        "and": ops.AND,
-        "or": ops.OR,
-        "xor": ops.XOR,
-        "smin": ops.SMIN,
-        "smax": ops.SMAX,
-        "umin": ops.UMIN,
-        "umax": ops.UMAX,
-        "fadd": ops.FADD,
-        "fmul": ops.FMUL,
-        "fmin": ops.MINNUM,
-        "fmax": ops.MAXNUM,
-        "fminimum": ops.MINIMUM,
-        "fmaximum": ops.MAXIMUM,
-    }.items()
-}
 _PICKS = {ops.SMIN: "slt", ops.SMAX: "sgt", ops.UMIN: "ult", ops.UMAX: "ugt"}
 
 
@@ -105,7 +85,9 @@ def _reduce(builder: Builder, op: Op) -> Value:
     *start, source = op.operands
     assert isinstance(source.type, VectorType)
     elements = [*start, *[builder.extract(source, lane) for lane in range(source.type.count)]]
-    return reduce(lambda a, b: combine(builder, _COMBINERS[op.kind], a, b, op.flags), elements)
+    return reduce(
+        lambda a, b: combine(builder, ops.REDUCTION_STEPS[op.kind], a, b, op.flags), elements
+    )
 
 
 def _pick(builder: Builder, op: Op) -> Value:
@@ -153,7 +135,7 @@ BEYOND_OPENCL: dict[ops.OpKind, Expansion] = {
     **dict.fromkeys((ops.FSHL, ops.FSHR), _funnel_shift),
     **dict.fromkeys((ops.BSWAP, ops.BITREVERSE), _reverse),
     **dict.fromkeys((ops.MINIMUM, ops.MAXIMUM), lambda b, op: _extreme(b, op.kind, *op.operands)),
-    **dict.fromkeys(_COMBINERS, _reduce),
+    **dict.fromkeys(ops.REDUCTION_STEPS, _reduce),
 }
 # OpenCL has these only for its own integer types.
 OF_ANY_WIDTH: dict[ops.OpKind, Expansion] = {

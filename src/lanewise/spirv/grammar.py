@@ -164,7 +164,7 @@ BUILT_IN = _numbered("""
 EXECUTION_MODE = _numbered("""
     LocalSize=17 LocalSizeHint VecTypeHint=30 ContractionOff Initializer=33 Finalizer SubgroupSize
     SubgroupsPerWorkgroup""")
-SOURCE_LANGUAGE = _numbered("OpenCL_C=3")
+SOURCE_LANGUAGE = _numbered("OpenCL_C=3 OpenCL_CPP")
 PARAMETER_ATTRIBUTE = _numbered("Zext Sext ByVal Sret NoAlias NoCapture NoWrite")
 LINKAGE = _numbered("Export Import")
 ROUNDING = _numbered("RTE RTZ RTP RTN")

@@ -157,6 +157,7 @@ def _memcpy(body: Body, op: Op) -> int:
 def _atomic_pointer(body: Body, pointer: Value, type: Type) -> int:
     if not isinstance(type, IntType | FloatType) or type.bits < 32:
         raise Inexpressible(f"it has no atomic operations on {type}")
+    body.symbols.has_generic_atomics |= space_of(pointer.type) == GENERIC
     if bits_of(type) == 64:
         body.sections.require("Int64Atomics")
     return body.pointer(_writable(pointer), type)

@@ -67,7 +67,7 @@ def write_module(
     if not entry_points:
         sections.require("Linkage")
     types.finish()
-    _write_source(sections, module)
+    _write_source(symbols)
     return sections.to_bytes()
 
 
@@ -172,10 +172,14 @@ def _qualifiers(parameter: ctype.Parameter) -> str:
     return " ".join(word for bit, word in _QUALIFIERS.items() if bits & bit)
 
 
-def _write_source(sections: Sections, module: Module) -> None:
-    """Drivers choose their built-in functions and launch rules by the language's version."""
-    language, version = module.attrs.get("source", ("opencl", 120))
-    if language != "opencl" or "GenericPointer" in sections.capabilities:
-        version = max(version, 200) if language == "opencl" else 200
+def _write_source(symbols: Symbols) -> None:
+    """This means nothing to SPIR-V, but drivers choose their built-in functions by it."""
+    sections = symbols.constants.sections
+    language, version = symbols.module.attrs.get("source", ("opencl", 120))
+    if language != "opencl" or (version < 200 and "GenericPointer" in sections.capabilities):
+        version = 200
+    name = "OpenCL_C"
+    if symbols.has_generic_atomics:  # Intel's has them for OpenCL C only with -cl-std=CL2.0
+        name, version = "OpenCL_CPP", 100
     number = version // 100 * 100_000 + version % 100 * 100
-    sections.add(sections.sources, "Source", SOURCE_LANGUAGE["OpenCL_C"], number)
+    sections.add(sections.sources, "Source", SOURCE_LANGUAGE[name], number)

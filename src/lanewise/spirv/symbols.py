@@ -66,6 +66,7 @@ class Symbols:
         self.module = module
         self.constants = constants
         self.callees: list[Callee] = []
+        self.has_generic_atomics = False
         self._by_symbol: dict[str, Callee] = {}
 
     def callee(self, symbol: str) -> Callee:
