@@ -34,6 +34,12 @@ OUT_OF_BOUNDS = [
     ("if (i > 40)\n a[clamp(i + n, 0, 64)] = 1; //!", 60, "index 64"),
     ("int s = 0;\nfor (int k = 0; k <= 16 * n; k++) s += a[k]; //!\nb[i] = s;", 0, "index 64"),
     ("int s = 0;\nfor (int k = i; k < 99 + n; k++) s += a[k]; //!\nb[i] = s;", None, "index 64"),
+    ("for (int k = i; k < i + n; k++) b[i] += a[k]; //!", None, "index 64 of argument 'a'"),
+    (
+        "int s = 0;\nfor (int k = 0; k < n * n * n * n; k++) s += a[3 * k]; //!\nb[i] = s;",
+        0,
+        "index 66",
+    ),
     ("int x = a[i];\nint y = a[i + 1]; //!\nb[i] = x + y;", 63, "index 64"),
     ("((global int4 *)a)[i] = 7; //!", 16, "index 64"),
     ("vstore3((int3)1, i, a); //!", 21, "index 64"),
@@ -136,6 +142,7 @@ def one_thread(monkeypatch):
 def test_bounds_and_barriers(body, item, words):
     expect_fault(body, item, words, "bounds")
     expect_fault(body, item, words, "bounds", "-fsimd-width=8")
+    expect_fault(body, item, words, "bounds", "-fsimd-width=1")
     expect_fault(body, item, words, "full")
 
 

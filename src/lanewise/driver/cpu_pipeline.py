@@ -51,6 +51,9 @@ def lower(
     """Add a kernel's entry point, and all that it needs, to `output`."""
     module = clone_module(source, [name, *shared_variables(source)])
     kernel = module.function(name)
+    if (size := kernel.attrs.get("sub_group_size", 1)) != 1:
+        message = f"'{name}' needs sub-groups of {size}, but on the CPU they have one work-item"
+        raise CompileError.at(kernel.loc, message)
     for function in module.functions:
         function.is_kernel = function is kernel
         function.linkage = "external" if function is kernel else "internal"

@@ -3,7 +3,7 @@
 ; The calling thread always works. Idle workers join it if they wake in time, so it never waits
 ; for one that has nothing to do. The pool serves one launch at a time; others run alone.
 
-%Launch = type { ptr, i64, i64, i64, i64, i64, i64 } ; entry, threads, arena size, chunk, groups
+%Launch = type { ptr, i64, i64, i64, i64, i64, i64 } ; entry, threads, arena size, longest chunk, groups
 %Job = type { i64, i64, [48 x i8], i32, [60 x i8], i8 } ; next group, tickets, stop, first arena
 %Pool = type { i64, i64, ptr, ptr, i64, ptr } ; state, epoch, launch, job, workers, first worker
 %Worker = type { ptr, ptr, i64 } ; pool, lock, asleep
@@ -23,7 +23,8 @@ define internal void @on_interrupt(i32 %signal) {
   ret void
 }
 
-; Gives 0, 1 after a fault, or 2 after Ctrl-C.
+; Gives 0, 1 after a fault, or 2 after Ctrl-C. With %catches, it stands in for Python's handler,
+; which could not run until the launch had ended.
 define i32 @launch(ptr %launch, ptr %job, ptr %pool, i32 %catches) {
   %stop = getelementptr %Job, ptr %job, i32 0, i32 3
   store <2 x i64> zeroinitializer, ptr %job
@@ -33,9 +34,15 @@ define i32 @launch(ptr %launch, ptr %job, ptr %pool, i32 %catches) {
 catch:
   store volatile ptr %stop, ptr @interruptible
   %handler = call ptr @PyOS_setsig(i32 2, ptr @on_interrupt)
+  %handled = icmp ugt ptr %handler, inttoptr (i64 1 to ptr) ; neither SIG_DFL nor SIG_IGN
+  br i1 %handled, label %caught, label %uncaught
+caught:
   call void @share(ptr %launch, ptr %job, ptr %pool)
   call ptr @PyOS_setsig(i32 2, ptr %handler)
   br label %done
+uncaught:
+  call ptr @PyOS_setsig(i32 2, ptr %handler)
+  br label %plain
 plain:
   call void @share(ptr %launch, ptr %job, ptr %pool)
   br label %done
@@ -97,14 +104,15 @@ done:
   ret void
 }
 
-; Takes an arena, then runs chunks of groups until none is left.
+; Takes an arena, then runs chunks of groups until none is left. Chunks start large, which keeps
+; threads off one another's cache lines, and shrink, so that all finish together.
 define internal void @work(ptr %launch, ptr %job) {
 start:
   %fields = load %Launch, ptr %launch
   %entry = extractvalue %Launch %fields, 0
   %threads = extractvalue %Launch %fields, 1
   %arena_size = extractvalue %Launch %fields, 2
-  %chunk = extractvalue %Launch %fields, 3
+  %longest = extractvalue %Launch %fields, 3
   %nx = extractvalue %Launch %fields, 4
   %ny = extractvalue %Launch %fields, 5
   %nz = extractvalue %Launch %fields, 6
@@ -116,12 +124,20 @@ start:
   %offset = mul i64 %ticket, %arena_size
   %arenas = getelementptr %Job, ptr %job, i32 0, i32 5
   %arena = getelementptr i8, ptr %arenas, i64 %offset
+  %others = sub i64 %threads, 1
+  %spare = mul i64 %others, 4
+  %shares = add i64 %spare, 1
   %wanted = icmp ult i64 %ticket, %threads
   br i1 %wanted, label %clear, label %done
 clear:
   store i64 0, ptr %arena
   br label %claim
 claim:
+  %taken = load atomic i64, ptr %job monotonic, align 8
+  %left = call i64 @llvm.usub.sat.i64(i64 %total, i64 %taken)
+  %share = udiv i64 %left, %shares
+  %some = add i64 %share, 1
+  %chunk = call i64 @llvm.umin.i64(i64 %some, i64 %longest)
   %first = atomicrmw add ptr %job, i64 %chunk monotonic
   %beyond = add i64 %first, %chunk
   %end = call i64 @llvm.umin.i64(i64 %beyond, i64 %total)

@@ -90,6 +90,14 @@ class _Record:
         size = f"has {count} {unit}{'s' * (count != 1)}" if count else "is null or empty"
         return _Finding(lane, place, f"out-of-bounds {noun} {where}, which {size}")
 
+    def _walk(self) -> _Finding:
+        """A loop was checked ahead of its first trip. Go on to the first that fails."""
+        deltas, step = [delta for delta, _ in self.site.parts], self.site.step
+        room = self.size - self.site.size - max(deltas) - self.offset
+        if self.offset + min(deltas) >= 0 and room >= 0:
+            self.offset += (room // step + 1) * step
+        return self._bounds()
+
     def _barrier(self) -> _Finding:
         """The site's step is the phase that this work-item went on to; the offset, the others'."""
         barriers, lane = dict(self.site.parts), self.lanes[0]

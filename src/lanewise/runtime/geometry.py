@@ -18,7 +18,7 @@ _HEADER = struct.Struct(f"{abi.HEADER['end'] // 8}Q")
 _DEFAULT_GROUP = 256
 _PARALLEL_NANOSECONDS = 15_000  # less work is done before another thread could wake
 _CHUNK_NANOSECONDS = 10_000_000  # Ctrl-C and faults are noticed between chunks
-_CHUNKS_PER_THREAD = 32
+_GROUPS_PER_THREAD = 32
 
 
 class Range(NamedTuple):
@@ -100,7 +100,7 @@ def _default_group(whole: Sizes) -> Sizes:
 
 def _convenient_group(whole: Sizes, entry: abi.Entry, threads: int) -> Sizes:
     """For a kernel that cannot tell: long runs of whole vectors, but enough groups to share."""
-    items = prod(whole) if threads == 1 else prod(whole) // (threads * _CHUNKS_PER_THREAD)
+    items = prod(whole) if threads == 1 else prod(whole) // (threads * _GROUPS_PER_THREAD)
     room = max(1, min(items, int(_CHUNK_NANOSECONDS / entry.cost), 1 << 16))
     group = [1] * len(whole)
     for d in sorted(range(len(whole)), key=lambda d: d != entry.dimension):
@@ -132,8 +132,7 @@ def lay_out(
         launch = launch._replace(local_size=_convenient_group(launch.global_size, entry, threads))
     whole, group, groups = ((*sizes, 1, 1)[:3] for sizes in (*launch[:2], launch.groups))
     threads = max(1, min(threads, prod(groups)))
-    chunk = prod(groups) // (threads * _CHUNKS_PER_THREAD if threads > 1 else 1)
-    chunk = max(1, min(chunk, int(_CHUNK_NANOSECONDS / (entry.cost * prod(group)))))
+    chunk = max(1, int(_CHUNK_NANOSECONDS / (entry.cost * prod(group))))
 
     copies = entry.width
     if entry.has_barriers:

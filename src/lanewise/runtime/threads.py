@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import os
-import signal
 import threading
 from collections.abc import Callable
 from ctypes import c_char_p, c_int32, c_uint64, c_void_p, pythonapi
@@ -114,7 +113,8 @@ def run(block: bytes, layout: Geometry) -> int:
     if workspace.size < _JOB_BYTES + threads * arena_size:
         workspace.reserve(_JOB_BYTES + threads * arena_size)
     pool = shared.pool(cores) if threads > 1 else None
-    status: int = shared.launch(block, workspace.address, pool, is_long and _expects_interrupts())
+    catches = is_long and threading.get_ident() == threading.main_thread().ident
+    status: int = shared.launch(block, workspace.address, pool, catches)
     return status
 
 
@@ -123,9 +123,3 @@ def arenas(layout: Geometry) -> list[np.ndarray]:
     memory, size = _workspace.memory, layout.arena_size
     taken = min(layout.threads, int(memory[8:16].view(np.int64)[0]))
     return [memory[_JOB_BYTES + i * size :][:size] for i in range(taken)]
-
-
-def _expects_interrupts() -> bool:
-    """Python handles Ctrl-C on the main thread, but not until native code returns."""
-    is_main = threading.get_ident() == threading.main_thread().ident
-    return is_main and callable(signal.getsignal(signal.SIGINT))

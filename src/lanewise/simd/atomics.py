@@ -84,9 +84,12 @@ class Atomics:
             old = code.load(op.type, pointer, 1)
             code.store(code.binary(update, old, values[0]), pointer, 1)
             return [old]
+        changes_nothing = update and values[0] is _neutral(update, values[0])
+        if changes_nothing and op.attrs["ordering"] == "monotonic":  # OpenCL 1's atomic load
+            kind, values = ops.LOAD, []
         operands = [*values, pointer] if kind is ops.STORE else [pointer, *values]
         attrs = {**op.attrs, "alignment": access.size, "syncscope": "system"}
-        done = code.append(kind, op.type, operands, attrs, op.flags & ops.ATOMIC)
+        done = code.append(kind, op.type, operands, attrs, ops.ATOMIC)
         if kind is ops.CMPXCHG:
             return [code.extract_value(done, 0), code.extract_value(done, 1)]
         return [] if op.type is VOID else [done]

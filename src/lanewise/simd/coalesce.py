@@ -43,7 +43,7 @@ def _groups(block: Block, forms: LinearForms, distinct: set[Value]) -> list[Grou
     # For each base, the groups that may still grow.
     growing: dict[Value, dict[tuple[object, ...], tuple[Linear, Group]]] = {}
     for op in block.ops:
-        if op.kind not in (READ, WRITE) or op.flags & ops.VOLATILE:
+        if op.kind not in (READ, WRITE) or op.flags & ops.VOLATILE or access_of(op).parts[1:]:
             if op.traits & (ops.READS | ops.WRITES):
                 growing.clear()
             continue

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 from lanewise.analysis.divergence import Flow
@@ -18,6 +19,7 @@ from lanewise.passes.pipeline import cleanup
 from lanewise.simd import abi
 from lanewise.simd.block_copies import expand_block_copies
 from lanewise.simd.coalesce import coalesce
+from lanewise.simd.counted_loops import improve_counted_loops
 from lanewise.simd.cursors import split_cursors
 from lanewise.simd.frames import KernelBuilder, Setting, build_function
 from lanewise.simd.machine_ops import BARRIER, Inputs
@@ -68,7 +70,13 @@ def lower_kernel(
 
     sizes = shape.local_size or shape.global_size or (abi.MAX_WIDTH,)
     flow = Flow(kernel.body)
-    plan = Planner(inputs, flow, shape, request.processor).choose(sizes, request.width)
+    planner = Planner(inputs, flow, shape, request.processor)
+    plan = planner.choose(sizes, request.width)
+    gathers = partial(planner.gathers_evenly, plan)
+    if shape.small_objects and improve_counted_loops(inputs, flow, plan.width, gathers):
+        _coalesce(inputs, shape)
+        normalize(kernel.body)
+        flow = Flow(kernel.body)
     if request.remarks:
         request.remarks.summary = str(plan)
     for each in (*callees, inputs):
@@ -155,9 +163,13 @@ def _prepare(inputs: Inputs, module: Module, shape: abi.Shape, watcher: Watcher 
     drop_proven_checks(inputs, shape.local_size)
     if watcher:
         watcher.instrument(inputs, shape.dimensions)
-    separate = set(inputs.of_kind("arena", "own", "global", "block"))
-    separate.update(inputs.of_kind("launch") if shape.disjoint else ())
-    coalesce(function, LinearForms(32 if shape.small_objects else 64), separate)
+    _coalesce(inputs, shape)
     if function.is_kernel:
         split_cursors(function.body, inputs.of_kind("local_id"))
     normalize(function.body)
+
+
+def _coalesce(inputs: Inputs, shape: abi.Shape) -> None:
+    separate = set(inputs.of_kind("arena", "own", "global", "block"))
+    separate.update(inputs.of_kind("launch") if shape.disjoint else ())
+    coalesce(inputs.function, LinearForms(32 if shape.small_objects else 64), separate)

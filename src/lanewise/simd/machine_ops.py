@@ -39,6 +39,7 @@ class Access(NamedTuple):
     checked: bool
     shared: bool = True  # other threads can reach the object
     alignment: int = 1  # that the source promises
+    private: bool = False  # idle lanes have elements of their own there too
 
     @property
     def deltas(self) -> list[int]:

@@ -77,6 +77,8 @@ class Memory:
             return self._at(
                 op, lambda delta: pure.step(I8, pure.step(I8, pointer, delta), steps), mask
             )
+        if access.private and step == access.size:
+            return self._whole_vectors(op, pointer, mask)
         pitch, results = step // access.size, dict[int, Value]()
         for members, window in _windows(op, abs(step)):
             first = pure.step(I8, pointer, access.deltas[members[0]])
@@ -87,6 +89,20 @@ class Memory:
             else:
                 self.moves.store_dense(self._stored(op, members), first, pitch, window, mask)
         return self._in_order(op, results)
+
+    def _whole_vectors(self, op: Op, pointer: Value, mask: Mask) -> Sequence[Value]:
+        """A masked store would stall the next load of what it wrote; blending does not."""
+        lanes, code, results = self.lanes, self.code, []
+        for index, delta in enumerate(access_of(op).deltas):
+            place = self.pure.step(I8, pointer, delta)
+            if op.kind is READ:
+                results.append(code.load(lanes.wide(_types(op)[index]), place, 1))
+                continue
+            value = lanes.vector(op.operands[3 + index])
+            if mask.value is not None:
+                value = code.select(mask.value, value, code.load(value.type, place, 1))
+            code.store(value, place, 1)
+        return results
 
     def _uniform(self, op: Op, pointer: Value, mask: Mask) -> Sequence[Value]:
         lanes, code = self.lanes, self.code

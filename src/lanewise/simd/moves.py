@@ -12,7 +12,7 @@ from lanewise.ir import ops
 from lanewise.ir.constants import TRUE, aggregate, const, undef, zero
 from lanewise.ir.core import Value
 from lanewise.ir.layout import power_of_two_above
-from lanewise.ir.types import I1, I64, VOID, Type, bits_of, vector
+from lanewise.ir.types import I1, I32, I64, VOID, IntType, Type, bits_of, vector
 from lanewise.simd.code import POINTER
 from lanewise.simd.lanes import Lanes, Mask
 from lanewise.simd.shuffles import Shuffles
@@ -124,6 +124,12 @@ class Moves:
 
     def gather(self, type: Type, pointers: Value, window: Sequence[int], mask: Mask) -> list[Value]:
         code, count = self.code, max(window) + 1
+        if count > 1 and count * bits_of(type) == 32:  # one word holds them all
+            (words,) = self.gather(I32, pointers, [0], mask)
+            narrow = self.lanes.wide(IntType(bits_of(type)))
+            parts = [code.binary(ops.LSHR, words, at * bits_of(type)) for at in window]
+            parts = [code.cast(ops.TRUNC, part, narrow) for part in parts]
+            return [code.cast(ops.BITCAST, part, self.lanes.wide(type)) for part in parts]
         if self.pure.is_confined and not self._has_gather(type):
 
             def one(lane: Value, pointer: Value) -> list[Value]:
@@ -149,7 +155,7 @@ class Moves:
     def scatter(self, values: Sequence[Value], pointers: Value, mask: Mask) -> None:
         """The values are a window without gaps."""
         code = self.code
-        if self.pure.is_confined:
+        if self.pure.is_confined and not self._has_gather(values[0].type):
 
             def one(lane: Value, pointer: Value, *numbers: Value) -> list[Value]:
                 for at, number in enumerate(numbers):
@@ -157,6 +163,9 @@ class Moves:
                 return []
 
             self.each(mask, [pointers, *values], one)
+        elif self.pure.is_confined and len(values) > 1:
+            for at, value in enumerate(values):
+                self.scatter([value], self.pure.step(value.type.scalar, pointers, at), mask)
         elif len(values) > 1:
             padding = [undef(values[0].type)] * (power_of_two_above(len(values)) - len(values))
             chunks, pitch = (

@@ -231,7 +231,9 @@ class _Keeper:
         offset: Value = const(I64, 0)
         if self.copies[key] == _PER_LANE:
             offset = builder.binary(ops.MUL, self.inputs.get("lane"), size)
-        access = Access("write" if value else "read", size, ((0, None),), False, False)
+        access = Access(
+            "write" if value else "read", size, ((0, None),), False, False, private=True
+        )
         operands = self.areas[key], offset, const(I64, 0), *value
         return builder.append(
             WRITE if value else READ, VOID if value else type, operands, {"access": access}

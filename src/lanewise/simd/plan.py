@@ -12,7 +12,7 @@ from typing import NamedTuple
 from lanewise.analysis.divergence import Divergence, Flow
 from lanewise.analysis.strides import Strides
 from lanewise.ir import ops
-from lanewise.ir.core import Op, Value
+from lanewise.ir.core import Block, Op, Value
 from lanewise.ir.layout import power_of_two_above
 from lanewise.ir.types import FloatType, IntType
 from lanewise.simd import abi
@@ -48,6 +48,7 @@ class Planner:
         self.processor = processor
         self.interleaved = interleavable(inputs)
         self.own = set(inputs.of_kind("own"))
+        self._found: dict[int, tuple[Divergence, Strides]] = {}
 
     def choose(self, sizes: tuple[int, ...], forced_width: int = 0) -> Plan:
         """`sizes` are the most lanes that each dimension can fill."""
@@ -60,9 +61,15 @@ class Planner:
         plans = [self._along(d, sizes[d], forced_width) for d in dimensions]
         # A later dimension must win clearly: rows usually run along the first.
         best = min(plans, key=lambda plan: plan.cycles * (1.2 if plan.dimension else 1))
-        if forced_width or best.cycles < scalar.cycles:
+        if best.width > 1 and (forced_width or best.cycles < scalar.cycles):
             return best
         return scalar._replace(reason="lanes would cost more than they save")
+
+    def gathers_evenly(self, plan: Plan, read: Op, header: Block) -> bool:
+        """Whether a read in a loop is a gather, and all lanes make the same number of trips."""
+        divergence, strides = self._found[plan.dimension]
+        is_uniform = self.flow.headers[header] not in divergence.divergent_loops
+        return is_uniform and self._gathers(read, divergence, strides)
 
     def _obstacle(self) -> str:
         for block in self.flow.order:
@@ -81,6 +88,7 @@ class Planner:
             return Plan(1, 0, float("inf"))
         lanes = min(self.processor.lanes, power_of_two_above(size))
         strides = Strides(self.flow.order, divergence.varying, ids, lanes, self.shape.small_objects)
+        self._found[dimension] = divergence, strides
         width = forced_width or self._width(divergence, strides, lanes, size)
         filled = size / (-(-size // lanes) * lanes)
         return Plan(width, dimension, self._cost(divergence, strides, lanes) / lanes / filled)

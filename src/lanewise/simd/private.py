@@ -56,7 +56,7 @@ def place_private_variables(inputs: Inputs, width: int) -> None:
         offset = builder.binary(ops.ADD, offset, builder.binary(ops.MUL, lane, pitch))
         parts = tuple((delta * scale, loc) for delta, loc in access.parts)
         op.operands = [area, offset, *rest]
-        op.attrs = {**op.attrs, "access": access._replace(parts=parts, checked=False)}
+        op.attrs = {**op.attrs, "access": access._replace(parts=parts, checked=False, private=True)}
         return None
 
     rewrite(body, visit)

@@ -99,7 +99,7 @@ class Widener:
         for child in self.flow.children[block]:
             if child in self.arriving:
                 code.write(self.arriving[child], zero(lanes.wide(I1)))
-        if block in self.flow.latches:
+        if block in self.flow.latches and "ends_soon" not in block.terminator.attrs:
             self.faults.poll()
         if not block.edges and self.divergence.waiting[block]:
             code.br(self._next_waiting(block))  # they are bound for an endless loop

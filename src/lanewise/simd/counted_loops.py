@@ -1,0 +1,178 @@
+"""Improves innermost loops that count up by one to a fixed bound and walk through memory."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from lanewise.analysis.divergence import Flow
+from lanewise.analysis.linear import LinearForms
+from lanewise.analysis.loops import Loop
+from lanewise.ir import ops
+from lanewise.ir.builder import Builder
+from lanewise.ir.constants import const, int_value
+from lanewise.ir.core import Block, Op, Region, Value
+from lanewise.ir.rewrite import Replacements, defining_blocks
+from lanewise.ir.types import I64, VOID
+from lanewise.simd import abi
+from lanewise.simd.machine_ops import RAISE, READ, WRITE, Inputs, access_of, site_of
+
+_UNROLL = 4
+_MOST_STEPS = 32
+_MOST_UNROLLED = 40  # operations in the body
+_MIRRORED = {"sgt": "slt", "ugt": "ult"}
+
+
+class CountedLoop:
+    """The header leaves unless `counter < bound`, and nothing else leaves."""
+
+    def __init__(
+        self, loop: Loop, flow: Flow, counter: Value, predicate: str, bound: Value
+    ) -> None:
+        self.loop = loop
+        self.flow = flow
+        self.counter = counter
+        self.predicate = predicate
+        self.bound = bound
+        self.preheader = flow.parent[loop.header]
+        self.start = self.preheader.edges[0].args[loop.header.args.index(counter)]
+        self.inside = defining_blocks(loop.blocks)
+        self.walks = dict(self._walks())
+
+    def _walks(self) -> Iterator[tuple[Op, int]]:
+        """The accesses that every trip makes, and how many bytes each moves a trip."""
+        forms, latch = LinearForms(32), self.loop.latches[0]
+        for block in list(self.loop.blocks)[1:]:
+            for op in block.ops if self.flow.graph.dominates(block, latch) else ():
+                if op.kind not in (READ, WRITE) or self.inside.keys() & op.operands[:3:2]:
+                    continue
+                terms = dict(forms.of(op.operands[1]).terms)
+                step = terms.pop(self.counter, 0)
+                is_linear = 0 < step < 1 << 20 and self.inside.keys().isdisjoint(terms)
+                if is_linear and self._follows_from_counter(op.operands[1]):
+                    yield op, step
+
+    def _follows_from_counter(self, value: Value) -> bool:
+        """By a few steps of arithmetic, with nothing else that changes in the loop."""
+        pending = [value]
+        for _ in range(_MOST_STEPS):
+            if not pending:
+                return True
+            value = pending.pop()
+            if value in self.inside and value is not self.counter:
+                if not value.kind.traits & ops.ELEMENTWISE:
+                    return False
+                pending += value.operands
+        return False
+
+    def check_ahead(self, writable: list[Value]) -> None:
+        """Check each walk's whole way before the loop starts, for one lane. `writable` has the
+        extents that are known not to be read-only."""
+        entry = self.preheader.ops.pop()
+        before, signed = Builder(self.preheader), self.predicate == "slt"
+        ends = [before.resize(value, I64, signed) for value in (self.start, self.bound)]
+        trips = before.binary(ops.UMIN, before.binary(ops.SUB, ends[1], ends[0]), 1 << 32)
+        runs = before.icmp(self.predicate, self.start, self.bound)
+        first_values: Replacements = {self.counter: self.start}
+        for op, step in self.walks.items():
+            access, (base, offset, extent, *values) = access_of(op), op.operands
+            if not access.checked or (op.kind is WRITE and extent not in writable):
+                continue
+            first = self._in_first_trip(offset, before, first_values)
+            span = max(access.deltas) - min(access.deltas) + access.size
+            reach = before.binary(ops.ADD, before.binary(ops.MUL, trips, step), span - step - 1)
+            limit = before.binary(
+                ops.USUB_SAT, before.binary(ops.AND, extent, abi.SIZE_MASK), reach
+            )
+            outside = before.icmp("uge", before.binary(ops.ADD, first, min(access.deltas)), limit)
+            operands = before.binary(ops.AND, runs, outside), first, extent
+            before.append(RAISE, VOID, operands, {"site": site_of(op, "walk", step)})
+            # The access must go exactly where the check looked, even if the source's index wraps.
+            cursor = self.loop.header.add_arg(I64)
+            entry.edges[0].args.append(first)
+            latch = self.loop.latches[0]
+            latch.ops.insert(-1, Op(ops.ADD, I64, (cursor, const(I64, step))))
+            latch.edges[0].args.append(latch.ops[-2])
+            op.operands = [base, cursor, extent, *values]
+            op.attrs = {**op.attrs, "access": access._replace(checked=False)}
+        self.preheader.ops.append(entry)
+
+    def _in_first_trip(self, value: Value, before: Builder, known: Replacements) -> Value:
+        if value not in known and isinstance(value, Op) and value in self.inside:
+            operands = [self._in_first_trip(operand, before, known) for operand in value.operands]
+            known[value] = before.op(value.kind, value.type, operands, value.attrs)
+        return known.get(value, value)
+
+    def unroll(self, region: Region) -> None:
+        """Put a loop that makes several trips at once before this one, which makes the rest."""
+        header = self.loop.header
+        types = [arg.type for arg in header.args]
+        test, body, rest = region.add_block(types), region.add_block(), region.add_block(types)
+        self.preheader.edges[0].block = test
+        Builder(rest).br(header, rest.args)
+        builder = Builder(test, header.terminator.loc)
+        counter = test.args[header.args.index(self.counter)]
+        has_room = builder.icmp("uge", builder.binary(ops.SUB, self.bound, counter), _UNROLL)
+        goes_on = builder.binary(
+            ops.AND, builder.icmp(self.predicate, counter, self.bound), has_room
+        )
+        builder.cond_br(goes_on, body, rest, false_args=test.args)
+        passed, builder.block = list(test.args), body
+        for _ in range(_UNROLL):
+            values: Replacements = {}
+            for block in self.loop.blocks:
+                values.update(zip(block.args, passed, strict=True))
+                for op in block.ops[:-1]:
+                    operands = [values.get(value, value) for value in op.operands]
+                    builder.loc = op.loc
+                    values[op] = builder.append(op.kind, op.type, operands, op.attrs, op.flags)
+                passed = [values.get(value, value) for value in block.edges[0].args]
+        builder.br(test, passed).attrs = self.loop.latches[0].terminator.attrs
+
+
+def counted_loops(flow: Flow) -> Iterator[CountedLoop]:
+    for loop in flow.loops.all:
+        header, back = loop.header, loop.latches[0].edges[0]
+        exits = [edge for _, edge in loop.exits()]
+        if loop.children or header.terminator.kind is not ops.COND_BR or exits != [header.edges[1]]:
+            continue
+        test = header.terminator.operands[0]
+        if not isinstance(test, Op) or test.kind is not ops.ICMP:
+            continue
+        predicate, (counter, bound) = test.attrs["predicate"], test.operands
+        if predicate in _MIRRORED:
+            predicate, counter, bound = _MIRRORED[predicate], bound, counter
+        if predicate not in _MIRRORED.values() or counter not in header.args:
+            continue
+        following = back.args[header.args.index(counter)]
+        if following.kind is ops.ADD and following.operands[0] is counter:
+            found = CountedLoop(loop, flow, counter, predicate, bound)
+            if int_value(following.operands[1]) == 1 and bound not in found.inside:
+                yield found
+
+
+def improve_counted_loops(
+    inputs: Inputs, flow: Flow, width: int, gathers: Callable[[Op, Block], bool]
+) -> bool:
+    """For small objects only. Says whether it added loops. `gathers` tells the reads that do so
+    in a uniform loop."""
+    changed = False
+    for found in list(counted_loops(flow)):
+        blocks = found.loop.blocks
+        others = [op for b in blocks for op in b.ops[:-1] if op.kind not in (READ, WRITE)]
+        if not found.walks or any(op.traits & ops.IMPURE for op in others):
+            continue
+        # It ends when its object does, so it need not watch for Ctrl-C.
+        found.loop.latches[0].terminator.attrs = {"ends_soon": True}
+        if width == 1:
+            found.check_ahead(inputs.of_kind("launch"))
+            continue
+        # Where each lane walks along its own row, a few elements at once cost no more than one.
+        walks_rows = any(
+            op.kind is READ and step == access_of(op).size <= 4 and gathers(op, found.loop.header)
+            for op, step in found.walks.items()
+        )
+        is_straight = all(len(block.edges) == 1 for block in list(blocks)[1:])
+        if walks_rows and is_straight and len(found.inside) <= _MOST_UNROLLED:
+            found.unroll(inputs.function.body)
+            changed = True
+    return changed
