@@ -23,8 +23,7 @@ def test_program_as_spirv(path):
     expected = list(map(int, header["expect"].split()))
 
     binary = lanewise.load(path, header["args"]).emit("spirv")
-    # Intel's runtime builds faster, but loads no module that has 64-bit atomics.
-    driver = "pocl" if "Int64Atomics" in validate_spirv(binary) else "intel"
+    validate_spirv(binary)
     out = np.zeros(4096, np.int32)
-    DriverProgram(binary, driver=driver).run("check", *sizes, out)
+    DriverProgram(binary).run("check", *sizes, out)
     assert out[: len(expected)].tolist() == expected

@@ -57,6 +57,7 @@ class Constants(dict[Const, int]):
         self.types = types
         self.specialized: set[int] = set()
         self.by_spec_id: dict[tuple[int, Value], int] = {}
+        self.lengths: set[int] = set()  # the specialization constants that can size an array
         self.variables: dict[str, Variable] = {}
         self._built_ins: dict[str, int] = {}
 

@@ -10,7 +10,7 @@ import re
 from functools import partial
 
 from lanewise.ir import ops
-from lanewise.ir.constants import Const, const
+from lanewise.ir.constants import Const, const, int_value
 from lanewise.ir.core import Op
 from lanewise.ir.evaluate import to_bits
 from lanewise.ir.module import Function
@@ -182,6 +182,8 @@ def _specialization(body: Body, op: Op) -> int:
             sections.add(sections.globals, "SpecConstant", type, id, *literal_words(op.type, bits))
         sections.decorate(id, "SpecId", key[0])
         body.constants.specialized.add(id)
+        if op.type is not I1 and (int_value(default) or 0) > 0:
+            body.constants.lengths.add(id)
     return known[key]
 
 

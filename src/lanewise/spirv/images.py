@@ -71,8 +71,8 @@ def _read(body: Body, op: Op) -> int:
 def _write(body: Body, op: Op) -> int:
     image, coordinate, *level, texel = [body.ids[value] for value in op.operands]
     if level:
-        body.sections.require("ImageMipmap")
-    return body.effect("ImageWrite", image, coordinate, texel, *_operands(body, op, "Lod", level))
+        raise Inexpressible("without an extension it writes only to an image's first level")
+    return body.effect("ImageWrite", image, coordinate, texel, *_operands(body, op, "", []))
 
 
 def _property(body: Body, op: Op) -> int:

@@ -70,8 +70,8 @@ def _alloca(body: Body, op: Op) -> int:
         raise Inexpressible("a function's variables are private")
     length = int_value(count)
     if length is None:
-        if body.ids[count] not in body.constants.specialized:
-            raise Inexpressible("the size of a variable must be a constant")
+        if body.ids[count] not in body.constants.lengths:
+            raise Inexpressible("the size of a variable must be a positive constant")
         array = sections.type("TypeArray", body.types[type], body.ids[count])
         pointer = sections.type("TypePointer", STORAGE_CLASSES[PRIVATE], array)
     else:
