@@ -13,10 +13,11 @@ from lanewise.ir.rewrite import reachable_symbols
 from lanewise.library import link
 from lanewise.llvm.printer import print_module
 from lanewise.mlir.lowering.conversion import unsupported
-from lanewise.mlir.lowering.faults import Site, guard
+from lanewise.mlir.lowering.faults import guard
 from lanewise.mlir.lowering.interface import Interface, add_entry_point, describe
 from lanewise.mlir.lowering.program import lower_program
 from lanewise.native.machine import Machine, host
+from lanewise.simd.abi import Place
 from lanewise.targets.triples import cpu_triple
 
 MAIN_NAMES = "main", "entry"
@@ -25,7 +26,7 @@ MAIN_NAMES = "main", "entry"
 class Compiled(NamedTuple):
     code: bytes
     interfaces: dict[str, Interface]
-    sites: list[Site]
+    sites: list[tuple[str, str, Place]]  # the message, function and place of each check
     imports: dict[str, Diagnostic]  # with the error for each, should it not be found
 
 
@@ -42,7 +43,7 @@ def compile_functions(data: bytes, name: str, options: Options) -> Compiled:
     module.remove({f.symbol for f in module.functions} - reachable_symbols(module, interfaces))
     lower_program(module, runs_here=True, checked=options.check != "off")
     module.remove(set(module.symbols) - reachable_symbols(module, interfaces))
-    sites = guard(module)
+    sites = [(message, function, Place.of(loc)) for message, function, loc in guard(module)]
     for symbol, interface in interfaces.items():
         add_entry_point(module, module.function(symbol), interface)
     link(module, "cpu")

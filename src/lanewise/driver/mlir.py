@@ -29,12 +29,15 @@ def load(data: bytes, name: str) -> Module:
 
 def read(data: bytes, name: str, options: Options) -> Module:
     from lanewise.mlir.lowering.program import lower_program
+    from lanewise.passes.expand_memory import expand_memory
     from lanewise.passes.pipeline import optimize
 
     module = load(data, name)
     takes_memrefs = any(kernel.kind is not ops.FUNC for kernel in module.kernels)
     lower_program(module)
     if takes_memrefs:
+        for function in module.functions:
+            expand_memory(function, module)
         # This takes the descriptors apart, and finds the spaces of the pointers in them.
         optimize(module, 1, required=lambda callee: True)
     return module

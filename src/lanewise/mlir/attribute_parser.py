@@ -140,8 +140,8 @@ def _array(s: Scanner) -> DenseArray:
     def element() -> Any:
         start = s.pos
         value = read_number(s.take(_ELEMENT) or _missing_element(s), type, start)
-        is_integer = isinstance(value, Const) and isinstance(type, IntType) and type is not I1
-        return value.signed if is_integer else value
+        is_integer = isinstance(type, IntType) and type is not I1
+        return value.signed if is_integer and isinstance(value, Const) else value
 
     return DenseArray(type, tuple(s.separated(element)) if s.accept(":") else ())
 
@@ -164,9 +164,9 @@ def read_dense(s: Scanner, type: Type | None = None) -> Dense | Opaque:
     if not ranked or None in shape:
         raise ParseError(start, "elements literal must be a shaped type of static shape")
     end, s.pos = s.pos, start
-    values = (
-        _elements(s, type.scalar, shape) if isinstance(type.scalar, IntType | FloatType) else [None]
-    )
+    values: list[Any] = [None]
+    if isinstance(type.scalar, IntType | FloatType):
+        values = _elements(s, type.scalar, shape)
     s.pos = end
     if all(isinstance(value, Const) for value in values):
         return Dense(type, tuple(values))

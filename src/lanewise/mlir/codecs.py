@@ -21,6 +21,7 @@ from lanewise.mlir.attributes import UNIT, Dense, DenseArray, Dictionary, Opaque
 from lanewise.mlir.scanner import WORD, ParseError, Scanner
 from lanewise.mlir.spelling import Speller, identifier
 from lanewise.mlir.type_parser import opaque_body
+from lanewise.targets.triples import SPIR64
 
 
 class Mismatch(Exception):
@@ -34,8 +35,9 @@ def _need(condition: object) -> None:
 
 def _integer(attribute: Any) -> int:
     number = int_value(attribute) if isinstance(attribute, Const) else attribute
-    _need(number.__class__ is int)
-    return int(number)
+    if not isinstance(number, int) or isinstance(number, bool):
+        raise Mismatch
+    return number
 
 
 class Codec:
@@ -165,20 +167,20 @@ class Text(Codec):
         return s.string()
 
 
+_SCOPES = dict(zip(ops.SCOPES, SPIR64.scopes, strict=True))
+
+
 class Scope(Text):
     """A synchronization scope. One that has no name in `ops.SCOPES` keeps its own."""
 
     default = "system"
-    SPELLED = dict(
-        zip(ops.SCOPES, ("singlethread", "subgroup", "workgroup", "device", ""), strict=True)
-    )
 
     def decode(self, attribute: Any) -> Any:
         text = super().decode(attribute)
-        return next((name for name, word in self.SPELLED.items() if word == text), text)
+        return next((name for name, word in _SCOPES.items() if word == text), text)
 
     def encode(self, value: Any) -> Any:
-        return self.SPELLED.get(value, value)
+        return _SCOPES.get(value, value)
 
     def read(self, s: Scanner) -> Any:
         return self.decode(s.string())

@@ -104,12 +104,9 @@ def from_elements(type: Type, values: Sequence[Const]) -> Const | None:
 
 
 def to_attribute(constant: Const) -> Any:
-    """The attribute for a number, or nested arrays and a vector of numbers; else None."""
+    """The attribute for a number, a vector of numbers or nested arrays of them; else None."""
     type, items, shape = constant.type, [constant], []
-    if isinstance(type, ArrayType) and type.element is I8 and isinstance(constant.value, tuple):
-        if all(map(_is_number, constant.value)):
-            return bytes(item.value for item in constant.value).decode(errors="surrogateescape")
-    while isinstance(type, ArrayType | VectorType):
+    while isinstance(type, ArrayType) or (isinstance(type, VectorType) and not shape):
         if not all(isinstance(item.value, tuple) and item.value for item in items):
             return None
         items = [element for item in items for element in item.value]
@@ -119,11 +116,8 @@ def to_attribute(constant: Const) -> Any:
         return None
     if not isinstance(constant.type, ArrayType):
         return constant
-    innermost = constant.type
-    while isinstance(innermost, ArrayType):
-        innermost = innermost.element
-    if isinstance(innermost, VectorType):
-        return None
+    if type is I8 and len(shape) == 1:
+        return bytes(item.value for item in items).decode(errors="surrogateescape")
     return Dense(TensorType(type, tuple(shape), None), tuple(items))
 
 
@@ -202,6 +196,16 @@ def _inserted(whole: Const, part: Const, position: Sequence[int]) -> Const | Non
     )
 
 
+def as_written(constant: Const) -> Const:
+    """MLIR has no vector of numbers that is partly undefined. Any value will do for those."""
+    type, elements = constant.type, constant.value
+    if not isinstance(type, VectorType) or elements is UNDEF or undef(type.element) not in elements:
+        return constant
+    if len(set(elements)) == 1:
+        return undef(type)
+    return aggregate(type, [zero(type.element) if e.value is UNDEF else e for e in elements])
+
+
 def is_inline_index(index: Value) -> bool:
     """Whether a getelementptr writes this index as a number."""
     number = int_value(index)
@@ -228,13 +232,8 @@ class _Maker:
             added = in_entry if block is region.blocks[0] else []
             for op in block.ops:
                 for value in uses(op) if op.edges else op.operands:
-                    if isinstance(value, Const) and value not in defined and value not in self.made:
-                        if (
-                            op.kind is not ops.GEP
-                            or value is op.operands[0]
-                            or not is_inline_index(value)
-                        ):
-                            self.make(value, self.only_llvm or op.kind.name.startswith("llvm."))
+                    if isinstance(value, Const) and as_written(value) not in defined:
+                        self.need(value, op)
                 if op.regions and not op.kind.traits & ops.ISOLATED:
                     for inner in op.regions:
                         self.region(inner, defined)
@@ -245,7 +244,13 @@ class _Maker:
                 defined.difference_update(added)
         defined.difference_update(in_entry)
 
+    def need(self, constant: Const, user: Op) -> None:
+        is_index = user.kind is ops.GEP and constant is not user.operands[0]
+        if not (is_index and is_inline_index(constant)):
+            self.make(constant, self.only_llvm or user.kind.name.startswith("llvm."))
+
     def make(self, constant: Const, for_llvm: bool) -> Const:
+        constant = as_written(constant)
         if constant not in self.made:
             last = self._operations(constant, for_llvm and is_llvm(constant.type))
             last.attrs = {**last.attrs, CONSTANT: constant}
@@ -266,9 +271,6 @@ class _Maker:
             return self._add(llvm_extras.ZERO, type)
         if isinstance(value, Address):
             return self._address(constant)
-        if numeric and isinstance(value, tuple):
-            # Any value will do for an element that is undefined.
-            constant = aggregate(type, [e if _is_number(e) else zero(e.type) for e in value])
         if (attribute := to_attribute(constant)) is not None:
             kind = arith.CONSTANT if numeric and not for_llvm else llvm_extras.CONSTANT
             return self._add(kind, type, value=attribute)

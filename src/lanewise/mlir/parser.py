@@ -113,7 +113,7 @@ def _definition(r: Reader) -> None:
     value: object
     if name[0] == "!":
         r.accept_word("type")  # until 2022
-        value = [read_type(r), r.pointees[:]]
+        value = [read_type(r), *r.pointees]
     else:
         value = read_attribute(r)
     if r.expansion > MAX_EXPANSION:

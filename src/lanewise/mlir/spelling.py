@@ -146,8 +146,8 @@ class Speller:
             case AffineMap() | IntegerSet() | Strided():
                 return str(value)
             case tuple() | list():
-                items = (str(v) if v.__class__ is int else self.attribute(v) for v in value)
-                return f"[{', '.join(items)}]"
+                texts = [str(v) if v.__class__ is int else self.attribute(v) for v in value]
+                return f"[{', '.join(texts)}]"
         return quoted(str(value))
 
     def dictionary(self, entries: Iterable[tuple[str, Any]]) -> str:

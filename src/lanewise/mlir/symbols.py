@@ -164,11 +164,9 @@ def _flatten_function(function: Function, attrs: dict[str, Any]) -> None:
 
 
 def _flatten_parameter(attrs: dict[str, Any]) -> Dictionary:
-    plain = {
-        name: UNIT if value is True and "." in name else value for name, value in attrs.items()
-    }
+    plain: dict[str, Any] = {name: UNIT if v is True else v for name, v in attrs.items()}
     if "parameter" in plain:
-        plain["parameter"] = parameters.encode(plain["parameter"])
+        plain["parameter"] = parameters.encode(attrs["parameter"])
     return Dictionary(tuple(_prefixed(plain.items()).items()))
 
 

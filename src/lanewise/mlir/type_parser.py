@@ -120,9 +120,9 @@ def _type(s: Scanner) -> Type:
         s.expect(">")
         return type
     if name in s.aliases:
-        type, pointees = s.use_alias(name)
-        s.pointees += pointees
-        return type
+        aliased: list[Type] = s.use_alias(name)  # with the pointees after it
+        s.pointees += aliased[1:]
+        return aliased[0]
     if name.startswith("!llvm."):
         return _llvm(s, name.removeprefix("!llvm."), start)
     if name in ("complex", "tuple") or (name[:1] == "!" and ("." in name or s.at("<"))):

@@ -9,6 +9,7 @@ from lanewise.ir.core import Block, Edge, Op, Region, Value
 from lanewise.ir.module import Module
 from lanewise.ir.ops import OpKind
 from lanewise.mlir.attributes import CONSTANT
+from lanewise.mlir.materialize import as_written
 from lanewise.mlir.spelling import Speller
 from lanewise.targets.spaces import SpaceMap
 
@@ -20,6 +21,8 @@ class Names(dict[Value, str]):
         self.results = self.arguments = 0
 
     def __missing__(self, value: Value) -> str:
+        if isinstance(value, Const) and as_written(value) is not value:
+            return self[as_written(value)]
         op = getattr(value, "op", None)
         if op is not None:
             name = f"{self[op]}#{getattr(value, 'index', 0)}"

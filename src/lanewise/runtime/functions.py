@@ -116,11 +116,9 @@ class Function:
         if self._uses_stdio:
             runner.LIBC.fflush(None)
         if record[0]:
-            message, function, file, line, column = self._sites[record[0] - 1]
-            text = (
-                f"{file}:{line}:{column}: in function '{function}': {message.format(*record[2:])}"
-            )
-            raise KernelError(text, function, line)
+            message, function, place = self._sites[record[0] - 1]
+            text = f"function '{function}': {message.format(*record[2:])}"
+            raise KernelError(place.message("error", text), function, place.line)
         return self._unpack(results.raw, held)
 
     def _unpack(self, data: bytes, held: list[Any]) -> Any:
@@ -188,7 +186,7 @@ def _pack(value: Any, name: str, slot: Slot, held: list[Any]) -> bytes:
 
 
 def _row_bytes(slot: Slot) -> int:
-    count = slot.shape[-1] if slot.shape else 1
+    count = slot.element_shape[-1] if slot.element_shape else 1
     return power_of_two_above(
         (count + 7) // 8 if slot.dtype == "bool" else count * np.dtype(slot.dtype).itemsize
     )
@@ -196,7 +194,7 @@ def _row_bytes(slot: Slot) -> int:
 
 def _pack_value(value: Any, name: str, slot: Slot) -> bytes:
     dtype, given = np.dtype(slot.dtype), np.asarray(value)
-    fits = given.shape == slot.shape and given.dtype.kind in (
+    fits = given.shape == slot.element_shape and given.dtype.kind in (
         "biuf" if dtype.kind == "f" else "biu"
     )
     if fits and dtype.kind != "f":
@@ -204,7 +202,7 @@ def _pack_value(value: Any, name: str, slot: Slot) -> bytes:
         fits = -(1 << bits - 1) <= int(given.min()) and int(given.max()) < 1 << bits
     if not fits:
         raise LaunchError(f"{name} is a {slot.text}, so it cannot take {reprlib.repr(value)}")
-    rows = given.astype(dtype).reshape(prod(slot.shape[:-1]), -1)
+    rows = given.astype(dtype).reshape(prod(slot.element_shape[:-1]), -1)
     if dtype.kind == "b":
         rows = np.packbits(rows, axis=1, bitorder="little")
     return b"".join([row.tobytes().ljust(_row_bytes(slot), b"\0") for row in rows])
@@ -213,12 +211,15 @@ def _pack_value(value: Any, name: str, slot: Slot) -> bytes:
 def _unpack_value(data: bytes, slot: Slot) -> Any:
     if slot.kind == "pointer":
         return int.from_bytes(data, sys.byteorder)
-    count, length = prod(slot.shape[:-1]), slot.shape[-1] if slot.shape else 1
+    count, length = (
+        prod(slot.element_shape[:-1]),
+        slot.element_shape[-1] if slot.element_shape else 1,
+    )
     raw = np.frombuffer(data, np.uint8, count * _row_bytes(slot)).reshape(count, -1)
     rows = (
         np.unpackbits(raw, axis=1, bitorder="little").astype(bool)
         if slot.dtype == "bool"
         else raw.view(slot.dtype)
     )
-    array = rows[:, :length].reshape(slot.shape).copy()
+    array = rows[:, :length].reshape(slot.element_shape).copy()
     return array.item() if slot.kind == "scalar" else array

@@ -63,6 +63,10 @@ class Program:
         def make_kernel(name: str) -> Kernel:
             from lanewise.runtime.kernel import Kernel
 
+            if unit.options.language == "mlir":
+                from lanewise.runtime.memref_kernel import MemRefKernel
+
+                return MemRefKernel(unit, name)
             return Kernel(unit, name)
 
         self.unit = unit

@@ -236,9 +236,7 @@ def split_values(
     fits = len(sizes) == len(slots) and sum(sizes) == len(values)
     groups, start = {}, 0
     for slot, size in zip(slots, sizes, strict=False):
-        fits = fits and (
-            size == 1 or (size == 0 and slot.arity) or (size > 1 and slot.arity == "*")
-        )
+        fits = fits and size >= (not slot.arity) and (size <= 1 or slot.arity == "*")
         groups[slot.name] = values[start : start + size]
         start += size
     if not fits:

@@ -259,7 +259,7 @@ def _global(op: Op, scope: Scope) -> None:
     type, value = op.attrs["type"], op.attrs.get("initial_value")
     static = isinstance(type, MemRefType) and type.is_ranked and None not in type.shape
     require(static, "type should be static shaped memref, but got {}", type)
-    if getattr(value, "type", VOID) is not VOID:
+    if value and getattr(value, "type", VOID) is not VOID:
         require_type(value.type, TensorType(type.element, type.shape, None), "the initial value")
 
 

@@ -69,6 +69,12 @@ class BufferType(Type):
     shape: tuple[Extent, ...]
     is_ranked: bool
 
+    @property
+    def static_shape(self) -> tuple[int, ...]:
+        """For a type that is known to leave no size open."""
+        assert None not in self.shape, self
+        return tuple(size or 0 for size in self.shape)
+
     def _set_shape(self, element: Type, shape: tuple[Extent, ...] | None) -> str:
         self.element = element
         self.shape = shape or ()

@@ -97,14 +97,14 @@ def _rounded_division(c: Conversion, op: Op, type: Type, left: Value, right: Val
 @ARITH("arith.addui_extended arith.subui_extended arith.mulsi_extended arith.mului_extended")
 def _extended(c: Conversion, op: Op) -> Sequence[Value]:
     pairs = zip(*[rows.split(c, value) for value in op.operands], strict=True)
-    halves = [with_high_part(c, op.kind.name[6:11], *pair) for pair in pairs]
+    halves = [_with_high_part(c, op.kind.name[6:11], *pair) for pair in pairs]
     return [
         rows.join(c, result.type, [both[i] for both in halves])
         for i, result in enumerate(op.results)
     ]
 
 
-def with_high_part(b: Builder, name: str, left: Value, right: Value) -> tuple[Value, Value]:
+def _with_high_part(b: Builder, name: str, left: Value, right: Value) -> tuple[Value, Value]:
     """For "addui" and "subui" the result and carry; for "mulsi" and "mului" both halves."""
     if name == "addui":
         total = b.binary(ops.ADD, left, right)
@@ -113,8 +113,8 @@ def with_high_part(b: Builder, name: str, left: Value, right: Value) -> tuple[Va
         return b.binary(ops.SUB, left, right), b.icmp("ult", left, right)
     bits = bits_of(left.type)
     wide = left.type.with_scalar(IntType(2 * bits))
-    product = b.binary(
-        ops.MUL, *[b.resize(value, wide, name == "mulsi") for value in (left, right)]
+    product = b.op(
+        ops.MUL, wide, [b.resize(value, wide, name == "mulsi") for value in (left, right)]
     )
     return b.cast(ops.TRUNC, product, left.type), b.cast(
         ops.TRUNC, b.binary(ops.LSHR, product, bits), left.type

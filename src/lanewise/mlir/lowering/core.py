@@ -139,7 +139,7 @@ class _Settler:
 
     def visit(self, b: Builder, op: Op) -> Replacement:
         if CONSTANT in op.attrs:
-            return op.attrs[CONSTANT]
+            return [op.attrs[CONSTANT]]
         if (
             not op.kind.name.startswith("llvm.")
             and op.kind.form != "builtin"
@@ -196,11 +196,8 @@ class _Settler:
             )
         if space not in (PRIVATE, GENERIC):
             raise unsupported(op, f"in address space {spaces_of(self.module).number(space)}")
-        if count not in (None, 1):
-            op.attrs = {
-                **op.attrs,
-                "elem_type": ArrayType(op.attrs["elem_type"], op.operands[0].value),
-            }
+        if count is not None and count != 1:
+            op.attrs = {**op.attrs, "elem_type": ArrayType(op.attrs["elem_type"], max(count, 0))}
         operands = op.operands if count is None else [const(I32, 1)]
         return b.cast(
             ops.ADDRSPACECAST, b.append(ops.ALLOCA, POINTERS[PRIVATE], operands, op.attrs), op.type
@@ -287,7 +284,7 @@ def _with_overflow(b: Builder, op: Op, name: str) -> Value:
     signed, kind = name[0] == "s", {"add": ops.ADD, "sub": ops.SUB, "mul": ops.MUL}[name[1:]]
     type = op.operands[0].type
     wide = IntType(2 * bits_of(type))
-    exact = b.binary(kind, *[b.resize(value, wide, signed) for value in op.operands])
+    exact = b.op(kind, wide, [b.resize(value, wide, signed) for value in op.operands])
     result = b.cast(ops.TRUNC, exact, type)
     overflows = b.icmp("ne", exact, b.resize(result, wide, signed))
     return b.insert_value(b.insert_value(undef(op.type), result, 0), overflows, 1)

@@ -36,9 +36,7 @@ class Site(NamedTuple):
 
     message: str
     function: str
-    file: str
-    line: int
-    column: int
+    loc: Location | None
 
 
 def guard(module: Module) -> list[Site]:
@@ -134,10 +132,8 @@ class _Guard:
             self.check(b, op.operands[0], op.attrs["message"], op.operands[1:], op.loc)
             return op
         if op.kind in _DIVISIONS:
-            op.operands = [
-                op.operands[0],
-                _safe_divisor(b, *op.operands, signed=_DIVISIONS[op.kind]),
-            ]
+            dividend, divisor = op.operands
+            op.operands = [dividend, _safe_divisor(b, dividend, divisor, _DIVISIONS[op.kind])]
         elif op.kind is ops.ALLOCA and op in self.fixed:
             return self.heap_slot(b, op)
         elif op.kind is ops.ALLOCA and op not in self.small:
@@ -166,9 +162,7 @@ class _Guard:
     def check(
         self, b: Builder, holds: Value, message: str, numbers: Sequence[Value], loc: Location | None
     ) -> None:
-        self.sites.append(
-            Site(message, self.function.symbol, *(loc.position() if loc else ("", 0, 0)))
-        )
+        self.sites.append(Site(message, self.function.symbol, loc))
         self.leave_unless(b, holds, [const(I64, len(self.sites)), *numbers])
 
     def check_stack(self, b: Builder, count: Value, size: int, loc: Location | None) -> None:

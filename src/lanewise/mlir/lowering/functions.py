@@ -113,24 +113,35 @@ def _add_c_interface(c: Conversion, function: Function, old: FunctionType) -> No
         raise CompileError.at(function.loc, f"redefinition of symbol named '{name}'")
     wrapper = c.module.add(Function(name, signature, loc=function.loc))
     c.loc = function.loc
-    if function.is_declaration:
-        function.linkage = "private"
-        c.block = function.add_entry()
-        given = iter(function.params)
-        args = [c.stack_slot(result, const(I32, 1), pointer)] if by_pointer else list[Value]()
-        for type in old.params:
-            whole = _received(c, [next(given) for _ in passed_types(c, type)], type)
-            if isinstance(type, MemRefType):
-                slot = c.stack_slot(whole.type, const(I32, 1), pointer)
-                c.store(whole, slot, 8)
-                whole = slot
-            args.append(whole)
-        call = c.call(wrapper, args)
-        c.ret(*([c.load(result, args[0], 8)] if by_pointer else call.results))
-        return
+    (_call_wrapper if function.is_declaration else _fill_wrapper)(c, function, wrapper, old.params)
+
+
+def _call_wrapper(
+    c: Conversion, function: Function, wrapper: Function, params: Sequence[Type]
+) -> None:
+    result, one = function.signature.result, const(I32, 1)
+    by_pointer = isinstance(result, StructType)
+    function.linkage = "private"
+    c.block = function.add_entry()
+    given = iter(function.params)
+    args: list[Value] = [c.stack_slot(result, one, c.default_pointer)] if by_pointer else []
+    for type in params:
+        whole = _received(c, [next(given) for _ in passed_types(c, type)], type)
+        args.append(whole)
+        if isinstance(type, MemRefType):
+            args[-1] = c.stack_slot(whole.type, one, c.default_pointer)
+            c.store(whole, args[-1], 8)
+    call = c.call(wrapper, args)
+    c.ret(*([c.load(result, args[0], 1)] if by_pointer else call.results))
+
+
+def _fill_wrapper(
+    c: Conversion, function: Function, wrapper: Function, params: Sequence[Type]
+) -> None:
+    by_pointer = isinstance(function.signature.result, StructType)
     c.block = wrapper.add_entry()
     args = []
-    for param, type in zip(wrapper.params[by_pointer:], old.params, strict=True):
+    for param, type in zip(wrapper.params[by_pointer:], params, strict=True):
         args += _passed(
             c, c.load(c.type(type), param, 8) if isinstance(type, MemRefType) else param, type
         )

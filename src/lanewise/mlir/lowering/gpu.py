@@ -7,6 +7,7 @@ offset, size and stride that a memref's type leaves open, except strides in row-
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from lanewise.diagnostics import CompileError
 from lanewise.ir import ops
@@ -85,6 +86,9 @@ def convert_kernel(c: Conversion, function: Function) -> None:
         parameters.append(Parameter(name, type, written or type.name))
         return entry.add_arg(type.ir)
 
+    def add_number(i: int, what: str) -> Value:
+        return add(f"arg{i}.{what}", ctype.LONG)
+
     given = []
     for i, old in enumerate(old_args[:count]):
         if isinstance(old.type, MemRefType):
@@ -98,7 +102,7 @@ def convert_kernel(c: Conversion, function: Function) -> None:
     replacements: Replacements = {}
     for i, (old, value) in enumerate(zip(old_args, given, strict=False)):
         if isinstance(old.type, MemRefType):
-            value = _memref(c, old.type, value, lambda what, i=i: add(f"arg{i}.{what}", ctype.LONG))
+            value = _memref(c, old.type, value, partial(add_number, i))
         elif isinstance(old.type, PointerType):
             value = c.cast(ops.ADDRSPACECAST, value, old.type)
         replacements[old] = c.restore(value, old.type)
@@ -138,7 +142,7 @@ def convert_attributions(c: Conversion, function: Function) -> None:
         type = memref_of(old)
         if not c.converts([type]) or type.layout is not None:
             raise CompileError.at(c.loc, f"an attribution cannot be a '{type}'")
-        array = nested_arrays(c.type(type.element), type.shape)
+        array = nested_arrays(c.type(type.element), type.static_shape)
         if i < function.attrs.get("workgroup_attributions", 0):
             place = local_variable(c.module, function, array)
         else:

@@ -43,7 +43,7 @@ class Slot(NamedTuple):
     shape: tuple[Extent, ...] = ()
     strides: tuple[Extent, ...] = ()
     offset: Extent = 0
-    element_shape: tuple[int, ...] = ()  # of a memref's elements
+    element_shape: tuple[int, ...] = ()  # of a vector, or of a memref's elements
     is_contiguous: bool = False
     is_written: bool = False
 
@@ -74,7 +74,7 @@ def _slot(c: Conversion, type: Type) -> Slot:
         return Slot(type.text, "pointer", "uint8", size)
     if not isinstance(type, MemRefType):
         kind = "scalar" if type.scalar is type else "vector"
-        return Slot(type.text, kind, _dtype(type.scalar), size, shape=shape_of(type))
+        return Slot(type.text, kind, _dtype(type.scalar), size, element_shape=shape_of(type))
     element = type.element
     is_packed = layout.size(c.type(element)) == getattr(element, "count", 1) * layout.size(
         c.type(element.scalar)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from lanewise.ir.builder import Builder
 from lanewise.ir.constants import Const
-from lanewise.ir.core import Op, Value
+from lanewise.ir.core import Op
 from lanewise.ir.dialects import func, memref
 from lanewise.ir.dialects.types import is_llvm
 from lanewise.ir.module import Function, Global, Module, Symbol
+from lanewise.ir.rewrite import replace_uses, uses
 from lanewise.mlir.lowering import functions, structured
 from lanewise.mlir.lowering.affine import lower_affine
 from lanewise.mlir.lowering.arith import ARITH, MATH, UB
@@ -24,7 +24,6 @@ from lanewise.mlir.lowering.vector_memory import VECTOR_MEMORY
 from lanewise.mlir.lowering.views import expand_strided_metadata
 from lanewise.mlir.materialize import LOWERED
 from lanewise.mlir.parser import nested_modules
-from lanewise.mlir.rewriting import rewrite
 
 _VECTOR = VECTOR, VECTOR_MATH, VECTOR_MEMORY, PRINTING
 EVERYTHING = ARITH, MATH, UB, CF, FUNC, MEMREF, *_VECTOR
@@ -57,7 +56,7 @@ def convert(c: Conversion) -> None:
     if "arith.constant" in c.patterns:
         module.attrs = {**module.attrs, LOWERED: True}
         for function in module.functions:
-            rewrite(function, lambda b, op: _cast_constants(c, b, op))
+            _cast_constants(c, function)
 
 
 def _convert_globals(c: Conversion) -> None:
@@ -70,18 +69,15 @@ def _convert_globals(c: Conversion) -> None:
         pool_variables(c, variables)
 
 
-def _cast_constants(c: Conversion, b: Builder, op: Op) -> None:
+def _cast_constants(c: Conversion, function: Function) -> None:
     """What is not lowered yet gets its indices and vectors from constants of the llvm dialect."""
-
-    def casted(value: Value) -> Value:
-        needs_cast = (
-            isinstance(value, Const) and not is_llvm(value.type) and c.converts([value.type])
-        )
-        return b.append(func.CAST, value.type, [c.get(value)]) if needs_cast else value
-
-    op.operands = [casted(value) for value in op.operands]
-    for edge in op.edges:
-        edge.args = [casted(value) for value in edge.args]
+    used = dict.fromkeys(value for op in function.walk() for value in uses(op))
+    constants = [
+        v for v in used if isinstance(v, Const) and not is_llvm(v.type) and c.converts([v.type])
+    ]
+    casts = [Op(func.CAST, value.type, [c.get(value)]) for value in constants]
+    replace_uses(function.body, dict(zip(constants, casts, strict=True)))
+    function.entry.ops[:0] = casts
 
 
 def _conversion(*tables: Patterns) -> Callable[[Module], None]:

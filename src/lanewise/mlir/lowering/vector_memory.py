@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from lanewise.ir import ops
@@ -26,11 +26,11 @@ _OUTSIDE = "a vector access from element {} is out of bounds for a memref of {} 
 
 
 class _Row(NamedTuple):
-    """`count` elements from a position on: next to one another, or at these offsets."""
+    """`lanes` elements from a position on: next to one another, or at these offsets."""
 
     buffer: MemRefDescriptor
     start: Value
-    count: int
+    lanes: int
     offsets: Value | None = None
     mask: Value | None = None
 
@@ -39,7 +39,7 @@ class _Row(NamedTuple):
         element = self.buffer.element
         if isinstance(element, IntType):
             element = IntType(8 * c.module.layout.size(element))
-        return vector(element, self.count)
+        return vector(element, self.lanes)
 
     def check(self, c: Conversion) -> None:
         low, high = self.buffer.span(c)
@@ -67,10 +67,10 @@ class _Row(NamedTuple):
 
     def _is_within(self, c: Conversion, low: Value, high: Value) -> Value:
         if self.offsets is None and self.mask is None:
-            room = c.binary(ops.SUB, c.binary(ops.SUB, high, low), self.count - 1)
+            room = c.binary(ops.SUB, c.binary(ops.SUB, high, low), self.lanes - 1)
             return c.icmp("ult", c.binary(ops.SUB, self.start, low), c.binary(ops.SMAX, room, 0))
         # The limits go to the offsets' width, which keeps the comparison of each lane narrow.
-        offsets = self.offsets or iota(I32, self.count)
+        offsets = self.offsets or iota(I32, self.lanes)
         top = (1 << bits_of(offsets.type) - 1) - 1
         least, most = (
             c.binary(ops.SUB, low, self.start),
@@ -84,10 +84,10 @@ class _Row(NamedTuple):
         )
         outside = c.icmp(
             "ugt",
-            c.binary(ops.SUB, offsets, c.splat(base, self.count)),
-            c.splat(spread, self.count),
+            c.binary(ops.SUB, offsets, c.splat(base, self.lanes)),
+            c.splat(spread, self.lanes),
         )
-        outside = c.binary(ops.OR, outside, c.splat(none_fit, self.count))
+        outside = c.binary(ops.OR, outside, c.splat(none_fit, self.lanes))
         outside = outside if self.mask is None else c.binary(ops.AND, outside, self.mask)
         return c.invert(c.append(ops.REDUCE["or"], I1, [outside]))
 
@@ -98,9 +98,9 @@ class _Row(NamedTuple):
         if self.offsets is not None:
             attrs = {"elem_type": self.buffer.element}
             pointer = c.append(
-                ops.GEP, vector(pointer.type, self.count), [pointer, self.offsets], attrs
+                ops.GEP, vector(pointer.type, self.lanes), [pointer, self.offsets], attrs
             )
-        mask = self.mask or const(vector(I1, self.count), 1)
+        mask = self.mask or const(vector(I1, self.lanes), 1)
         return pointer, mask, {"alignment": element_alignment(c, self.buffer.element)}
 
     def read(self, c: Conversion, other: Value | None = None) -> Value:
@@ -112,7 +112,7 @@ class _Row(NamedTuple):
             loaded = c.append(
                 kind, type, [pointer, mask, c.cast(ops.ZEXT, other or undef(type), type)], attrs
             )
-        return c.cast(ops.TRUNC, loaded, vector(self.buffer.element, self.count))
+        return c.cast(ops.TRUNC, loaded, vector(self.buffer.element, self.lanes))
 
     def write(self, c: Conversion, value: Value) -> None:
         (pointer, mask, attrs), value = (
@@ -290,9 +290,9 @@ def _transfer_read(c: Conversion, op: Op) -> Value:
     for i, row in enumerate(_transfer_rows(c, op)):
         other = paddings[i % len(paddings)]
         loaded = row.read(
-            c, other if isinstance(other.type, VectorType) else c.splat(other, row.count)
+            c, other if isinstance(other.type, VectorType) else c.splat(other, row.lanes)
         )
-        result.append(loaded if row.count == count else c.shuffle(loaded, None, [0] * count))
+        result.append(loaded if row.lanes == count else c.shuffle(loaded, None, [0] * count))
     return rows.join(c, op.type, result)
 
 
@@ -306,11 +306,11 @@ def _transfer_write(c: Conversion, op: Op) -> Replacement:
 @VECTOR_MEMORY("vector.type_cast")
 def _type_cast(c: Conversion, op: Op) -> Value:
     types = memref_of(op.operands[0]), memref_of(op)
-    sizes = [c.module.layout.size(nested_arrays(c.type(t.element), t.shape)) for t in types]
+    sizes = [c.module.layout.size(nested_arrays(c.type(t.element), t.static_shape)) for t in types]
     if sizes[0] != sizes[1]:
         raise unsupported(op, "between types whose rows are padded differently")
     source = MemRefDescriptor.unpack(c, op.operands[0])
-    shape = [const(I64, size) for size in types[1].shape]
+    shape = [const(I64, size) for size in types[1].static_shape]
     return MemRefDescriptor.contiguous(c, types[1], source.allocated, source.aligned, shape).pack(
         c, types[1]
     )
