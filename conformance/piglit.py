@@ -1,6 +1,6 @@
 """Runs piglit's OpenCL program tests on the CPU, or as SPIR-V on an OpenCL driver.
 
-    python conformance/piglit.py PIGLIT [--driver Intel] [--match REGEX] [--every N]
+    python conformance/piglit.py PIGLIT [--driver Intel] [--check MODE] [--match REGEX] [--every N]
 
 PIGLIT is a piglit tree with its generated tests. Each file gets a process of its own. Tolerances
 in ulps are taken as ulps, which is stricter than piglit itself.
@@ -145,11 +145,11 @@ def mismatches(output, memory, not_nan):
     return [f"[{i}] is {got[i]}, not {expected[i]}" for i in np.flatnonzero(~close)]
 
 
-def failures(path, driver):
+def failures(path, driver, check):
     test = read_test(path)
     must_fail = test.config.get("expect_build_fail") == "true"
     try:
-        program = lanewise.load(test.source, test.options, language="opencl")
+        program = lanewise.load(test.source, test.options, language="opencl", check=check)
     except lanewise.Error as error:
         return [] if must_fail else [str(error)]
     if must_fail:
@@ -178,19 +178,19 @@ def failures(path, driver):
     return found
 
 
-def guarded(path, driver):
+def guarded(*job):
     signal.alarm(SECONDS)
     warnings.simplefilter("ignore")
     try:
-        return failures(path, driver)
+        return failures(*job)
     except Exception as error:
         return [f"{type(error).__name__}: {error}"]
 
 
-def isolated(path, driver):
+def isolated(*job):
     with ProcessPoolExecutor(1) as pool:
         try:
-            return pool.submit(guarded, path, driver).result()
+            return pool.submit(guarded, *job).result()
         except BrokenProcessPool:
             return ["crashed or timed out"]
 
@@ -207,6 +207,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--driver", help="run SPIR-V on the platform with this in its name")
+    parser.add_argument("--check", default="bounds", choices=["bounds", "full", "off"])
     parser.add_argument("--match", default="", help="only files whose path has this pattern")
     parser.add_argument("--every", type=int, default=1, help="only every Nth file")
     options = parser.parse_args()
@@ -220,7 +221,7 @@ def main():
     paths = [path for path in find_tests(options.folder) if re.search(options.match, str(path))]
     counts = {"passed": 0, "at fault themselves": 0, "failed": 0}
     for path in paths[:: options.every]:
-        found = isolated(path, options.driver)
+        found = isolated(path, options.driver, options.check)
         excused, reason = AT_FAULT.get(path.name, ("", ""))
         if found and excused and all(re.search(excused, failure, re.I) for failure in found):
             print(f"AT FAULT {path.name}: {reason}", flush=True)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from library.harness import NAMES, build, each_type, samples
 
+import lanewise
 from lanewise.diagnostics import Source
 from lanewise.ir.verifier import verify
 from lanewise.opencl.settings import Settings
@@ -77,3 +78,16 @@ def test_compare_exchange_flags_and_floats():
     build(source).k((1000,), (20,), total, flag, won, seen)
     assert (total.tolist(), won.sum()) == ([1000, 5], 1)
     assert sorted(seen) == [-1] + [5] * 999
+
+
+def test_float_additions_from_llvm_ir():
+    name = "_Z16atomic_fetch_addPU3AS1VU7_Atomicff"
+    text = f"""target triple = "spir64"
+    declare spir_func float @{name}(ptr addrspace(1), float)
+    define spir_kernel void @k(ptr addrspace(1) %sum) {{
+      call spir_func float @{name}(ptr addrspace(1) %sum, float 0.5)
+      ret void
+    }}"""
+    total = np.zeros(1, "f4")
+    lanewise.compile(text, language="llvm").k((1000,), None, total)
+    assert total[0] == 500
