@@ -39,7 +39,7 @@ def test_takes_a_clang_command_line(command):
         ("-emit-llvm -S", b"define"),
         ("-t mlir", b"llvm.func"),
         ("--target=nvptx64 -march=sm_80", b".target sm_80"),
-        ("-t amdgpu --arch gfx90a", b"\x7fELF"),
+        ("--arch gfx90a", b"\x7fELF"),
         ("-t cpu", b"\x7fELF"),
         ("-E -P", b"] = 7;"),
     ],

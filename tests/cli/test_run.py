@@ -37,6 +37,10 @@ def test_saves_results_and_leaves_inputs(run):
     assert np.load("p.npy").ravel().tolist() == list(range(8))
 
 
+def test_a_pipe_gets_every_element(run):
+    assert run("--kernel saxpy 1 range:2000 zeros:2000").out.count(b",") == 1999
+
+
 def test_images(run):
     np.save("in.npy", np.array([[1, 2], [3, 4]], np.float32))
     done = run("--kernel copy in.npy pixels,clamp_to_edge,nearest zeros:3")
@@ -58,3 +62,4 @@ def test_failures(run, words, status, message):
     done = run(words)
     assert (done.status, done.out) == (status, b"")
     assert message in done.err
+    assert done.err.count("error: ") == 1

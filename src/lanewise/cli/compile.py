@@ -38,7 +38,12 @@ _SUFFIXES = {  # without and with -S
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s FILE... [-t TARGET] [--arch A] [-S] [-o OUT] [-x LANG] [flags]"
     add = parser.add_argument
-    add("-t", dest="target", choices=TARGETS, help="default: by --target or OUT, or else spirv")
+    add(
+        "-t",
+        dest="target",
+        choices=TARGETS,
+        help="default: by --target, --arch or OUT, or else spirv",
+    )
     add("--arch", metavar="A", help="the processor, such as gfx90a, sm_80 or znver3")
     add("-S", dest="assembly", action="store_true", help="write text")
     add("-o", dest="output", metavar="OUT", help="a file, a folder, or - (default: this folder)")
@@ -100,6 +105,8 @@ def _plan(args: argparse.Namespace) -> list[Job]:
     action = "-E" if args.preprocess else "" if options.settings.check_all else _target(args)
     if args.resource_usage and action not in GPU_TARGETS:
         raise OptionError.at(None, "--resource-usage needs -t amdgpu or -t ptx")
+    if args.arch and action == "spirv":
+        raise OptionError.at(None, "SPIR-V is the same for all processors; leave out --arch")
     jobs = []
     for path in inputs:
         language = options.language or ("opencl" if path == "-" else language_of(path))
@@ -130,6 +137,8 @@ def _target(args: argparse.Namespace) -> str:
         return "llvm"
     if args.options.triple:
         return target_of_triple(args.options.triple)
+    if arch := args.arch or args.options.arch:
+        return "amdgpu" if arch.startswith("gfx") else "ptx" if arch.startswith("sm_") else "cpu"
     return next((target for target in _SUFFIXES if _SUFFIXES[target][0] == suffix), "spirv")
 
 

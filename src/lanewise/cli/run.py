@@ -20,6 +20,7 @@ from __future__ import annotations
 
 import argparse
 import io
+import sys
 from typing import Any
 
 import numpy as np
@@ -105,8 +106,16 @@ def _launch(unit: Unit, name: str, words: list[str], args: argparse.Namespace) -
         write_output(path, content.getvalue())
     for parameter, array in arrays.items():
         if not saves and _is_output(parameter.type):
-            label = f"{parameter.name} = "
-            print(label + np.array2string(array, separator=", ", prefix=label, floatmode="unique"))
+            _print(parameter.name, array)
+
+
+def _print(name: str, array: Any) -> None:
+    """Only a terminal gets a long array cut short."""
+    label = f"{name} = "
+    if array.size <= np.get_printoptions()["threshold"] or sys.stdout.isatty():
+        print(label + np.array2string(array, separator=", ", prefix=label, floatmode="unique"))
+    else:  # NumPy's layout of a whole array takes quadratic time
+        print(f"{label}[{', '.join(map(str, array.flat))}]")
 
 
 def _saves(requests: list[str], arrays: dict[str, Any]) -> list[tuple[str, Any]]:

@@ -31,6 +31,7 @@ def only_file(args: argparse.Namespace) -> str:
 
 def write_output(path: str, content: bytes | str) -> None:
     data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
+    path = "-" if path == "/dev/stdout" else path  # which may lead to a file that has other text
     if path == "-" and isinstance(content, bytes) and sys.stdout.isatty():
         raise OptionError.at(None, "the output is binary; name a file with -o, or give -S for text")
     try:

@@ -21,9 +21,7 @@ class Options(NamedTuple):
     triple: str = ""  # of --target
     arch: str | None = None  # of -mcpu or -march
     spirv_max_version: tuple[int, int] | None = None
-    spirv_extensions: tuple[str, ...] = ()  # the words of --spirv-ext, such as "+SPV_KHR_..."
     spirv_argument_info: bool = False  # keep the names and types of kernel parameters
-    denormals_are_zero: bool = False
     uniform_work_groups: bool = False
     time_passes: bool = False
     simd_width: int = 0  # the CPU's lanes; 0 lets the compiler choose
@@ -40,7 +38,6 @@ _SWITCHES: dict[str, dict[str, Any]] = {
     "-Og": {"opt_level": 1},
     "-Ofast": {"opt_level": 3, **_FAST_MATH},
     "-cl-single-precision-constant": {"single_precision_constant": True},
-    "-cl-denorms-are-zero": {"denormals_are_zero": True},
     "-cl-no-signed-zeros": {"no_signed_zeros": True},
     "-fno-signed-zeros": {"no_signed_zeros": True},
     "-cl-finite-math-only": {"finite_math": True},
@@ -72,12 +69,20 @@ _HARMLESS = frozenset(
     -no-opaque-pointers -fintegrated-objemitter -pedantic -Qunused-arguments -emit-llvm
     -emit-llvm-bc -g -g0 -g1 -g2 -g3 -gline-tables-only -cl-nv-verbose -fno-inline
     -funroll-loops -fno-unroll-loops -fno-vectorize -fno-slp-vectorize -fomit-frame-pointer
-    -no-enable-noundef-analysis -finline-functions -fno-exceptions -fno-stack-protector""".split()
+    -cl-denorms-are-zero -no-enable-noundef-analysis -finline-functions -fno-exceptions
+    -fno-stack-protector""".split()
 )
-_HARMLESS_PREFIXES = "-fno-builtin-", "-ferror-limit=", "-fvisibility=", "--rocm-path=", "-gdwarf"
+_HARMLESS_PREFIXES = (
+    "-fno-builtin-",
+    "-ferror-limit=",
+    "-fvisibility=",
+    "--rocm-path=",
+    "-gdwarf",
+    "--spirv-ext=",
+)
 
 # Flags with a value, which is joined to them or is the next word. Longer ones come first.
-_VALUED = """--spirv-max-version --spirv-ext --target -target -triple -cl-std -cl-ext -include
+_VALUED = """--spirv-max-version --target -target -triple -cl-std -cl-ext -include
     -isystem -iquote -march -mcpu --std -std -D -U -I -x""".split()
 _LANGUAGE_NAMES = {"cl": "opencl", "ir": "llvm", **{name: name for name in LANGUAGES}}
 _TRIPLES = {
@@ -156,10 +161,10 @@ def _apply(values: dict[str, Any], flag: str, value: str) -> None:
         _append(values, "include_paths", value)
     elif flag == "-include":
         _append(values, "forced_includes", value)
-    elif flag in ("-cl-ext", "--spirv-ext"):
+    elif flag == "-cl-ext":
         for request in filter(None, value.split(",")):
             signed = request if request[0] in "+-" else f"+{request}"
-            _append(values, "extensions" if flag == "-cl-ext" else "spirv_extensions", signed)
+            _append(values, "extensions", signed)
     elif flag.endswith("-std"):
         values |= _standard(value)
     elif flag == "-x":
