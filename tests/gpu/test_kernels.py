@@ -204,7 +204,8 @@ def test_printf_on_a_gpu(capfd):
     source = r"""kernel void k(global int *out) {
         out[0] = printf("%s %5.2f %hhd %lx 100%% %c\n", "text", 1.5f, 255, 1ul << 40, 'z');
         int16 n = (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-        printf("%v2hlg|%v2hhu|%F|%v16hlx|%v16hlx\n", (float2)(1, 2.5f), (uchar2)(7, 200), 2.0, n, n);
+        printf("%v2hlg|%v2hhu|%F|%v16hlx|%v16hlx\n",
+               (float2)(1, 2.5f), (uchar2)(7, 200), 2.0, n, n);
     }"""
     out = np.ones(1, np.int32)
     on_gpu(source, "-w", "k", (1,), (1,), out)

@@ -96,7 +96,8 @@ gentype round(gentype x) {
 
 gentype nextafter(gentype x, gentype y) {
     igentype step = (x < y) == (x > 0) ? 1 : -1;
-    gentype next = x == 0 ? copysign(as_gentype((igentype)1), y) : as_gentype(as_igentype(x) + step);
+    gentype least = as_gentype((igentype)1);
+    gentype next = x == 0 ? copysign(least, y) : as_gentype(as_igentype(x) + step);
     next = x == y ? y : next;
     return (x != x) | (y != y) ? x + y : next;
 }

@@ -27,6 +27,8 @@ class _Worker:
         atexit.register(self.stop)
 
     def start(self) -> subprocess.Popen[bytes]:
+        if self.process is not None and self.process.poll() is not None:
+            self.stop()  # a Ctrl-C at a prompt reaches the idle child too
         if self.process is None:
             self.errors = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the child)
             self.process = subprocess.Popen(
