@@ -12,11 +12,12 @@ SOURCE = """
 kernel void group_sums(global const int *values, global int *sums, local int *scratch) {
     uint i = get_local_id(0);
     scratch[i] = values[get_global_id(0)];
+    barrier(CLK_LOCAL_MEM_FENCE);
     for (uint step = get_local_size(0) / 2; step > 0; step /= 2) {
+        if (i < step) scratch[i] += scratch[i + step];
 #ifndef FORGET_BARRIER
         barrier(CLK_LOCAL_MEM_FENCE);
 #endif
-        if (i < step) scratch[i] += scratch[i + step];
     }
     if (i == 0) sums[get_group_id(0)] = scratch[0];
 }

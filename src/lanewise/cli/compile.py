@@ -50,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-E", dest="preprocess", action="store_true", help="only preprocess")
     add("-P", dest="line_markers", action="store_false", help="with -E: no line markers")
     add("--check", choices=CHECKS, default="bounds", help="for the CPU (default: bounds)")
+    add("--header", default="", metavar="OUT.h", help="for the CPU: also write a C header")
     add("--resource-usage", action="store_true", help="for GPUs: show registers and memory")
     add("-j", dest="jobs", type=int, default=1, metavar="N", help="compile N files at a time")
     add = parser.add_argument_group("dependency files, for Make and Ninja").add_argument

@@ -20,6 +20,7 @@ class Job(NamedTuple):
     line_markers: bool
     output: str
     shows_resources: bool = False
+    header: str = ""
     depfile: str = ""
     goal: str = ""
     phony: bool = False
@@ -42,6 +43,8 @@ def carry_out(job: Job) -> Outcome:
             output = job.action and unit.emit(job.action, assembly=job.assembly)
         if job.shows_resources:
             messages = messages + _resource_remarks(unit, job.action)
+        if job.header:
+            write_output(job.header, unit.header())
         if job.depfile:
             write_output(job.depfile, _make_rules(job, unit))
         if job.output:

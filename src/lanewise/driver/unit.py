@@ -111,6 +111,16 @@ class Unit:
         native = target not in ("spirv", "mlir") or self.options.language == "llvm"
         return self.cached(("emit", target, arch, assembly), build, native)
 
+    def header(self, arch: str | None = None) -> str:
+        """The C header for the object that `emit("cpu", arch)` gives."""
+
+        def build() -> str:
+            from lanewise.driver.cpu import header
+
+            return header(self.module, self.options, arch or self.options.arch)
+
+        return self.cached(("header", arch), build)
+
     def resources(self, target: str, arch: str | None = None) -> dict[str, dict[str, int]]:
         """The registers and memory that each kernel uses on a GPU."""
         if target not in GPU_TARGETS:

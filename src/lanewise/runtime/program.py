@@ -101,6 +101,10 @@ class Program:
         text. With `assembly`, all are text."""
         return self.unit.emit(target, arch, assembly)
 
+    def header(self, arch: str | None = None) -> str:
+        """The C header with which a program launches the kernels of `emit("cpu", arch)`."""
+        return self.unit.header(arch)
+
     def resources(self, target: str, arch: str | None = None) -> dict[str, dict[str, int]]:
         """For each kernel, the registers and memory that it uses on "amdgpu" or "ptx"."""
         return self.unit.resources(target, arch)
