@@ -135,6 +135,14 @@ def test_diagnostics_as_json(command):
     assert note["message"] == "expanded from macro 'VALUE'"
 
 
+def test_c_header(command):
+    Path("k.cl").write_text(GOOD)
+    assert command("compile", "k.cl", "-t", "cpu", "--header", "k.h") == (0, b"", "")
+    assert Path("k.h").read_text() == lanewise.load("k.cl").header()
+    assert "launch_fill(" in Path("k.h").read_text()
+    assert command("compile", "k.cl", "--header", "k.h").status == 2
+
+
 def test_resource_usage(command):
     source = "kernel void k(global int *p) { local int a[100]; a[*p] = 1; barrier(1); *p = *a; }"
     done = command("compile", "-", "-t", "amdgpu", "--resource-usage", stdin=source)

@@ -101,22 +101,18 @@ def _plan(args: argparse.Namespace) -> list[Job]:
         raise OptionError.at(None, "no input files")
     if args.jobs < 1:
         raise OptionError.at(None, "-j needs a positive number")
-    if len(inputs) > 1 and ("-" in inputs or args.depfile or args.goal):
-        raise OptionError.at(None, "-, -MF and -MT go with a single input")
+    if len(inputs) > 1 and ("-" in inputs or args.header or args.depfile or args.goal):
+        raise OptionError.at(None, "-, --header, -MF and -MT go with a single input")
     action = "-E" if args.preprocess else "" if options.settings.check_all else _target(args)
-    if args.resource_usage and action not in GPU_TARGETS:
-        raise OptionError.at(None, "--resource-usage needs -t amdgpu or -t ptx")
-    if args.arch and action == "spirv":
-        raise OptionError.at(None, "SPIR-V is the same for all processors; leave out --arch")
+    _check_flags(args, action)
     jobs = []
     for path in inputs:
         language = options.language or ("opencl" if path == "-" else language_of(path))
         if args.preprocess and language != "opencl":
             raise OptionError.at(None, f"-E is for OpenCL C, which '{path}' is not")
         output = _output(args, path, action) if action else ""
-        job = Job(
-            path, options, action, args.assembly, args.line_markers, output, args.resource_usage
-        )
+        job = Job(path, options, action, args.assembly, args.line_markers, output)
+        job = job._replace(shows_resources=args.resource_usage, header=args.header)
         if args.depend or args.depfile:
             if language == "clcpp":
                 raise OptionError.at(None, f"only clang sees what '{path}' includes; use clang -M")
@@ -126,6 +122,15 @@ def _plan(args: argparse.Namespace) -> list[Job]:
         jobs.append(job)
     _check_for_clashes(jobs)
     return jobs
+
+
+def _check_flags(args: argparse.Namespace, action: str) -> None:
+    if args.resource_usage and action not in GPU_TARGETS:
+        raise OptionError.at(None, "--resource-usage needs -t amdgpu or -t ptx")
+    if args.arch and action == "spirv":
+        raise OptionError.at(None, "SPIR-V is the same for all processors; leave out --arch")
+    if args.header and action != "cpu":
+        raise OptionError.at(None, "--header needs -t cpu")
 
 
 def _target(args: argparse.Namespace) -> str:
@@ -162,7 +167,7 @@ def _stem(path: str) -> str:
 def _check_for_clashes(jobs: list[Job]) -> None:
     uses = {os.path.realpath(job.input): "an input" for job in jobs}
     for job in jobs:
-        for path in filter(None, (job.output, job.depfile)):
+        for path in filter(None, (job.output, job.header, job.depfile)):
             if path == "-" or (os.path.exists(path) and not os.path.isfile(path)):
                 continue
             real = os.path.realpath(path)
