@@ -9,7 +9,7 @@ import pytest
 from peers import run_tool, validate_spirv
 
 import lanewise
-from lanewise.cli import COMMANDS
+from lanewise.cli.dispatch import COMMANDS
 
 KERNEL = "kernel void fill(global int *p) { p[get_global_id(0)] = VALUE; }\n"
 GOOD = "#define VALUE 7\n" + KERNEL
