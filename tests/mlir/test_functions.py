@@ -97,6 +97,13 @@ func.func @frames(%n: index) -> i32 {{
   %y = memref.load %fixed[%n] : memref<10000000xi32>
   return %y : i32
 }}
+func.func @smear(%from: memref<?xi32>, %to: memref<?xi32>) {{
+  affine.for %i = 0 to 100 {{
+    %x = affine.load %from[%i] : memref<?xi32>
+    affine.store %x, %to[%i] : memref<?xi32>
+  }}
+  return
+}}
 func.func @insist(%holds: i1) {{
   cf.assert %holds, "it {{must}} hold"  // assert
   return
@@ -140,6 +147,14 @@ def test_rows_may_be_apart_without_a_layout(functions):
 def test_wrong_arguments(functions, name, args, message):
     with pytest.raises(lanewise.LaunchError, match=message):
         functions[name](*args)
+
+
+def test_arguments_may_overlap(functions):
+    array = np.arange(201, dtype=np.int32)
+    functions["smear"](array[101:], array[:100])
+    assert array[:100].tolist() == list(range(101, 201))
+    functions["smear"](array[:100], array[1:101])
+    assert (array[:101] == 101).all()
 
 
 def test_results_keep_their_memory_alive(functions):
@@ -187,7 +202,7 @@ def test_faults_name_their_line(functions, name, args, mark, message):
 
 
 def test_assertions_and_the_stack(functions):
-    with pytest.raises(lanewise.KernelError, match="it {must} hold"):
+    with pytest.raises(lanewise.KernelError, match=r"it \{must\} hold"):
         functions["insist"](False)
     with pytest.raises(lanewise.KernelError, match="the stack is full"):
         functions["depth"](10**9)

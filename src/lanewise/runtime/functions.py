@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import ctypes
-import reprlib
 import signal
 import struct
 import sys
 import threading
 import weakref
 from collections.abc import Mapping
-from math import prod
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,14 +17,14 @@ import numpy as np
 from lanewise.diagnostics import CompileError, KernelError, LaunchError
 from lanewise.driver.functions import MAIN_NAMES, Compiled, compile_functions
 from lanewise.driver.unit import Unit
-from lanewise.ir.layout import power_of_two_above
 from lanewise.mlir.lowering.faults import RECORD_WORDS
 from lanewise.mlir.lowering.interface import Slot
 from lanewise.native.jit import Library
 from lanewise.runtime import memrefs, runner
+from lanewise.runtime.function_values import Arguments, Packer, is_supported, packer, unpack_numbers
 from lanewise.runtime.program import Members
 
-_ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)
+_ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p, ctypes.c_int)
 _Record = ctypes.c_int64 * RECORD_WORDS
 _free = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(("free", runner.LIBC))
 
@@ -84,35 +83,31 @@ class Function:
 
     def __init__(self, name: str, compiled: Compiled, library: Library) -> None:
         self.name = name
-        symbol, self._params, self._results = compiled.interfaces[name]
+        interface = compiled.interfaces[name]
+        self._params, self._results = interface.params, interface.results
         self._sites = compiled.sites
         self._uses_stdio = not runner.STDIO.isdisjoint(compiled.imports)
         self._library = library
-        self._entry = _ENTRY(library.address(symbol))
+        self._entry = _ENTRY(library.address(interface.symbol))
+        self._result_block = ctypes.c_char * sum(slot.size for slot in self._results)
+
+    @cached_property
+    def _packers(self) -> list[Packer]:
+        for slot in (*self._params, *self._results):
+            if not is_supported(slot):
+                raise LaunchError(f"{self!r} cannot be called: Python has nothing for {slot.text}")
+        return [packer(f"argument {i}", slot) for i, slot in enumerate(self._params)]
 
     def __call__(self, *args: Any) -> Any:
         if len(args) != len(self._params):
             raise LaunchError(f"{self!r} takes {len(self._params)} arguments, not {len(args)}")
-        for slot in (*self._params, *self._results):
-            if not slot.dtype or (
-                slot.dtype == "bfloat16" and slot.kind not in ("memref", "unranked")
-            ):
-                raise LaunchError(
-                    f"{self!r} cannot be called: Python has nothing for a {slot.text}"
-                )
-        held: list[Any] = []
-        pairs = enumerate(zip(args, self._params, strict=True))
+        held, record, results = Arguments(), _Record(), self._result_block()
         block = b"".join(
-            [
-                _pack(value, f"argument {i}", slot, held).ljust(slot.size, b"\0")
-                for i, (value, slot) in pairs
-            ]
+            [pack(value, held) for pack, value in zip(self._packers, args, strict=True)]
         )
-        record = _Record()
-        results = ctypes.create_string_buffer(sum(slot.size for slot in self._results))
         if self._uses_stdio:
             sys.stdout.flush()
-        self._entry(record, block, results)
+        self._entry(record, block, results, held.are_disjoint())
         if self._uses_stdio:
             runner.LIBC.fflush(None)
         if record[0]:
@@ -121,18 +116,18 @@ class Function:
             raise KernelError(place.message("error", text), function, place.line)
         return self._unpack(results.raw, held)
 
-    def _unpack(self, data: bytes, held: list[Any]) -> Any:
+    def _unpack(self, data: bytes, held: Arguments) -> Any:
         values, owners = [], dict[int, _Allocation]()
         for slot in self._results:
             piece, data = data[: slot.size], data[slot.size :]
             if slot.kind in ("memref", "unranked"):
                 values.append(self._array(piece, slot, held, owners))
             else:
-                values.append(_unpack_value(piece, slot))
+                values.append(unpack_numbers(piece, slot))
         return tuple(values) if len(values) > 1 else values[0] if values else None
 
     def _array(
-        self, data: bytes, slot: Slot, held: list[Any], owners: dict[int, _Allocation]
+        self, data: bytes, slot: Slot, held: Arguments, owners: dict[int, _Allocation]
     ) -> np.ndarray:
         """What the function allocated is freed with the last array that shows it."""
         if slot.kind == "unranked":
@@ -148,9 +143,7 @@ class Function:
             return memref.view(dtype, owners[memref.allocated])
         # It shows an argument, or one of the program's variables, which may be constant.
         view = memref.view(dtype, (held, self._library))
-        writable = [
-            array for array in held if isinstance(array, np.ndarray) and array.flags.writeable
-        ]
+        writable = [array for array in held.arrays if array.flags.writeable]
         view.flags.writeable = any(np.may_share_memory(view, array) for array in writable)
         return view
 
@@ -164,62 +157,3 @@ class Function:
 class _Allocation:
     def __init__(self, address: int) -> None:
         weakref.finalize(self, _free, address)
-
-
-def _pack(value: Any, name: str, slot: Slot, held: list[Any]) -> bytes:
-    """`held` gets what must stay alive while the function runs."""
-    if slot.kind in ("scalar", "vector"):
-        return _pack_value(value, name, slot)
-    array = memrefs.as_array(value, name, slot)
-    held.append(array)
-    if slot.kind == "pointer":
-        if not array.flags.c_contiguous or (slot.is_written and not array.flags.writeable):
-            raise LaunchError(
-                f"{name} is a pointer, so it takes a contiguous array that may be written"
-            )
-        return struct.pack("Q", array.ctypes.data)
-    descriptor = memrefs.describe_array(array, name, slot)
-    if slot.kind == "memref":
-        return descriptor.pack()
-    held.append(ctypes.create_string_buffer(descriptor.pack()))
-    return struct.pack("qQ", len(descriptor.sizes), ctypes.addressof(held[-1]))
-
-
-def _row_bytes(slot: Slot) -> int:
-    count = slot.element_shape[-1] if slot.element_shape else 1
-    return power_of_two_above(
-        (count + 7) // 8 if slot.dtype == "bool" else count * np.dtype(slot.dtype).itemsize
-    )
-
-
-def _pack_value(value: Any, name: str, slot: Slot) -> bytes:
-    dtype, given = np.dtype(slot.dtype), np.asarray(value)
-    fits = given.shape == slot.element_shape and given.dtype.kind in (
-        "biuf" if dtype.kind == "f" else "biu"
-    )
-    if fits and dtype.kind != "f":
-        bits = 1 if dtype.kind == "b" else 8 * dtype.itemsize
-        fits = -(1 << bits - 1) <= int(given.min()) and int(given.max()) < 1 << bits
-    if not fits:
-        raise LaunchError(f"{name} is a {slot.text}, so it cannot take {reprlib.repr(value)}")
-    rows = given.astype(dtype).reshape(prod(slot.element_shape[:-1]), -1)
-    if dtype.kind == "b":
-        rows = np.packbits(rows, axis=1, bitorder="little")
-    return b"".join([row.tobytes().ljust(_row_bytes(slot), b"\0") for row in rows])
-
-
-def _unpack_value(data: bytes, slot: Slot) -> Any:
-    if slot.kind == "pointer":
-        return int.from_bytes(data, sys.byteorder)
-    count, length = (
-        prod(slot.element_shape[:-1]),
-        slot.element_shape[-1] if slot.element_shape else 1,
-    )
-    raw = np.frombuffer(data, np.uint8, count * _row_bytes(slot)).reshape(count, -1)
-    rows = (
-        np.unpackbits(raw, axis=1, bitorder="little").astype(bool)
-        if slot.dtype == "bool"
-        else raw.view(slot.dtype)
-    )
-    array = rows[:, :length].reshape(slot.element_shape).copy()
-    return array.item() if slot.kind == "scalar" else array

@@ -74,8 +74,6 @@ def as_array(value: Any, name: str, slot: Slot) -> np.ndarray:
 
 
 def describe_array(array: np.ndarray, name: str, slot: Slot) -> Descriptor:
-    """Its allocated pointer is null, so that the function cannot free the caller's memory."""
-
     def refuse(what: str) -> LaunchError:
         return LaunchError(f"{name} is a {slot.text}, so it cannot take {what}")
 
@@ -94,14 +92,12 @@ def describe_array(array: np.ndarray, name: str, slot: Slot) -> Descriptor:
         raise LaunchError(f"the function may write to {name}, but the array is read-only")
     size, sizes = array.itemsize * prod(slot.element_shape), array.shape[:rank]
     # NumPy leaves open the stride of a dimension that has only one element.
-    strides = [
-        stride // size
-        if n > 1 and array.size
-        else prod(sizes[i + 1 :])
-        if not slot.strides or slot.strides[i] is None
-        else slot.strides[i]
-        for i, (n, stride) in enumerate(zip(sizes, array.strides, strict=False))
-    ]
+    strides = [prod(sizes[i + 1 :]) for i in range(rank)]
+    for i, fixed in enumerate(slot.strides or [None] * rank):
+        if sizes[i] > 1 and array.size:
+            strides[i] = array.strides[i] // size
+        elif fixed is not None:
+            strides[i] = fixed
     fits = all(n in (None, m) for n, m in zip(slot.strides, strides, strict=False))
     if array.size and (slot.element_shape or not array.flags.aligned):
         whole = all(
@@ -109,7 +105,9 @@ def describe_array(array: np.ndarray, name: str, slot: Slot) -> Descriptor:
         )
         fits = fits and array.flags.aligned and whole and array[(0,) * rank].flags.c_contiguous
     if not fits or (slot.is_contiguous and not array.flags.c_contiguous):
-        advice = "; pass a contiguous copy, or give the memref a layout such as strided<[?, ?], offset: ?>"
-        raise refuse(f"an array with byte strides {array.strides}{advice}")
+        raise refuse(
+            f"an array with byte strides {array.strides}; pass a contiguous copy, or give the "
+            "memref a layout such as strided<[?, ?], offset: ?>"
+        )
     offset = slot.offset or 0
     return Descriptor(0, array.ctypes.data - offset * size, offset, sizes, strides)

@@ -1,7 +1,8 @@
 """How Python calls a function: plain descriptions of its parameters, and an entry point.
 
-The entry point takes a fault record (see `faults`), a block with the arguments and a block for
-the results. In the blocks, each value has its converted type and lies at a multiple of 8 bytes.
+The entry point takes a fault record (see `faults`), a block with the arguments, a block for
+the results, and whether no array that may be written overlaps another. In the blocks, each value
+has its converted type and lies at a multiple of 8 bytes.
 """
 
 from __future__ import annotations
@@ -15,22 +16,19 @@ from lanewise.ir.core import Op, Value
 from lanewise.ir.dialects import memref
 from lanewise.ir.dialects.types import Extent, MemRefType, SignedType, shape_of
 from lanewise.ir.layout import align_up
-from lanewise.ir.module import Function, Module
-from lanewise.ir.rewrite import reachable_symbols, users
-from lanewise.ir.types import I64, FloatType, FunctionType, IntType, PointerType, Type
+from lanewise.ir.module import Function, Global, Module
+from lanewise.ir.rewrite import clone_symbol, reachable_symbols, users
+from lanewise.ir.types import I32, I64, FloatType, FunctionType, IntType, PointerType, Type
 from lanewise.mlir.lowering.conversion import Conversion
 from lanewise.mlir.lowering.faults import POINTER
 
 STACK_BYTES = 4 << 20
 
 # These take a memref without a layout to have no gaps.
-_NEED_CONTIGUITY = {
-    *[
-        f"memref.{name}"
-        for name in "copy collapse_shape reshape reinterpret_cast extract_aligned_pointer_as_index".split()
-    ],
-    *[f"vector.{name}" for name in "gather scatter".split()],
-}
+_NEED_CONTIGUITY = set(
+    """memref.copy memref.collapse_shape memref.reshape memref.reinterpret_cast vector.gather
+    vector.scatter memref.extract_aligned_pointer_as_index""".split()
+)
 
 
 class Slot(NamedTuple):
@@ -137,10 +135,12 @@ def _may_be_written(param: Value, used_by: dict[Value, list[Op]], module: Module
 
 def add_entry_point(module: Module, function: Function, interface: Interface) -> None:
     """After lowering and `faults.guard`."""
-    entry = module.add(Function(interface.symbol, FunctionType((POINTER,) * 3, ())))
-    entry.arg_attrs = [{"llvm.noalias": True} for _ in range(3)]
+    entry = module.add(
+        Function(interface.symbol, FunctionType((POINTER, POINTER, POINTER, I32), ()))
+    )
+    entry.arg_attrs = [{"llvm.noalias": True} for _ in range(3)] + [{}]
     b = Builder(entry.add_entry())
-    record, given, results = entry.params
+    record, given, results, are_disjoint = entry.params
     top = b.append(ops.INTRINSIC, POINTER, (), {"intrin": "llvm.stacksave.p0"})
     b.store(const(I64, 0), record, 8)
     b.store(
@@ -150,12 +150,35 @@ def add_entry_point(module: Module, function: Function, interface: Interface) ->
     for type in function.signature.params[1:]:
         args.append(b.load(type, b.offset(given, offset), 1))
         offset += align_up(module.layout.size(type), 8)
-    call, offset = b.call(function, args), 0
-    for i, slot in enumerate(interface.results):
-        b.store(
-            b.extract_value(call, i) if len(interface.results) > 1 else call,
-            b.offset(results, offset),
-            1,
-        )
-        offset += slot.size
-    b.ret()
+    callees = [function]
+    if twin := _without_aliases(module, function, interface):
+        callees.insert(0, twin)
+    blocks = [entry.body.add_block() for _ in callees]
+    b.cond_br(b.icmp("ne", are_disjoint, 0), blocks[0], blocks[-1])
+    for b.block, callee in zip(blocks, callees, strict=True):
+        call, offset = b.call(callee, args), 0
+        for i, slot in enumerate(interface.results):
+            value = b.extract_value(call, i) if len(interface.results) > 1 else call
+            b.store(value, b.offset(results, offset), 1)
+            offset += slot.size
+        b.ret()
+
+
+def _without_aliases(module: Module, function: Function, interface: Interface) -> Function | None:
+    """A copy for disjoint arrays, in which LLVM may keep elements in registers.
+
+    An array could show one of the program's variables, so a function that has any gets none.
+    """
+    arrays = [slot for slot in interface.params if slot.kind in ("memref", "pointer")]
+    symbols = [module.symbols[name] for name in reachable_symbols(module, [function.symbol])]
+    has_variables = any(isinstance(symbol, Global) and not symbol.is_constant for symbol in symbols)
+    if len(arrays) < 2 or has_variables or not any(slot.is_written for slot in arrays):
+        return None
+    twin = clone_symbol(function)
+    assert isinstance(twin, Function)
+    twin.symbol, first = module.fresh_name(f"{function.symbol}.disjoint"), 1
+    for slot in interface.params:
+        if slot in arrays:
+            twin.arg_attrs[first + (slot.kind == "memref")]["llvm.noalias"] = True
+        first += slot.size // 8 if slot.kind in ("memref", "unranked") else 1
+    return module.add(twin)
