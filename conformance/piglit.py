@@ -37,6 +37,10 @@ AT_FAULT = {
         "work.(group|items)",
         "it asks for 2**60 work-items in a group, to be skipped",
     ),
+    **{
+        f"builtin-float-{name}-1.0.generated.cl": ("data race", "work-items share a local variable")
+        for name in ("fract", "frexp", "lgamma_r", "modf", "remquo", "sincos")
+    },
 }
 # Where a file expects NaN, piglit accepts any value. This runner insists on NaN, or on the
 # right value in the files that are wrong to expect it.
@@ -148,6 +152,7 @@ def mismatches(output, memory, not_nan):
 def failures(path, driver, check):
     test = read_test(path)
     must_fail = test.config.get("expect_build_fail") == "true"
+    check = check if test.launches else "bounds"  # an object file cannot have full checks
     try:
         program = lanewise.load(test.source, test.options, language="opencl", check=check)
     except lanewise.Error as error:
