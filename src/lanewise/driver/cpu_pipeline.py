@@ -27,8 +27,9 @@ from lanewise.simd.remarks import Remarks
 from lanewise.simd.undefined import check_undefined_values
 from lanewise.targets import processors
 
-# LLVM splits vectors at 256 bits on some processors unless told that they are meant.
-_ATTRIBUTES = ('"min-legal-vector-width"="512"', '"prefer-vector-width"="512"')
+# LLVM aligns spilled vectors only with a frame pointer, and on some processors splits vectors at
+# 256 bits unless told that they are meant.
+_ATTRIBUTES = ('"frame-pointer"="all"', '"min-legal-vector-width"="512"', '"prefer-vector-width"="512"')
 
 
 def shared_variables(module: Module) -> list[str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lanewise.diagnostics import KernelError
+from lanewise.ir.types import LOCAL
 from lanewise.runtime.geometry import Range
 from lanewise.simd import abi
 from lanewise.simd.abi import FAULT, Entry, Place, Site
@@ -121,7 +122,10 @@ class _Record:
         return _Finding(self.lanes[0], place, "use of an uninitialized variable")
 
     def _shadow(self) -> _Finding:
-        return self._found(f"{self.noun} of uninitialized memory {self._at(self.offset)}")
+        message = f"{self.noun} of uninitialized memory {self._at(self.offset)}"
+        if self.object.space == LOCAL:
+            message += "; if another work-item is to set it, this is a data race that needs a barrier"
+        return self._found(message)
 
     def _race(self, work_item: tuple[int, ...], site_number: int) -> _Finding:
         site = self.entry.sites[site_number - 1]

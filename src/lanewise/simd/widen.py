@@ -23,6 +23,7 @@ from lanewise.simd.machine_ops import ACCESSES, SERIAL, access_of
 from lanewise.simd.memory import Memory
 
 _MOST_UNGUARDED = 12  # operations that cost less than a badly predicted branch
+_LONGEST_BLOCK = 1000  # LLVM's time grows faster than a block does, so a poll cuts it there
 
 Special = Callable[[Op, Mask], None]
 """Generates a call, a return or the end of a phase, which depend on the surrounding function."""
@@ -94,8 +95,10 @@ class Widener:
         self.memory.bounds.passed = set()
         for arg in block.args if block in self.flow.parent else ():
             lanes.values[arg] = code.read(self.arguments[arg])
-        for op in block.ops[:-1]:
+        for count, op in enumerate(block.ops[:-1], 1):
             self._operation(op, mask)
+            if count % _LONGEST_BLOCK == 0:
+                self.faults.poll()
         for child in self.flow.children[block]:
             if child in self.arriving:
                 code.write(self.arriving[child], zero(lanes.wide(I1)))
