@@ -140,7 +140,7 @@ def test_sampling_follows_the_specification(image, shape, swizzle, modes):
 
 def test_the_code_for_unknown_formats_and_samplers(monkeypatch):
     """An object file has this code, since no launch tells it the formats."""
-    monkeypatch.setattr("lanewise.driver.cpu._specialize", lambda *arguments: None)
+    monkeypatch.setattr("lanewise.driver.cpu_pipeline._specialize", lambda *arguments: None)
     test_channel_orders("ARGB")
     test_channel_orders("LUMINANCE")
     test_normalized_channels("i2")
