@@ -8,14 +8,21 @@ from pathlib import Path
 from lanewise.diagnostics import OptionError, Source
 from lanewise.driver.cpu_pipeline import lower, shared_variables
 from lanewise.driver.options import Options
-from lanewise.ir.module import Module
+from lanewise.ir import ops
+from lanewise.ir.module import Function, Module
 from lanewise.ir.rewrite import clone_module
+from lanewise.ir.types import I1
 from lanewise.llvm.printer import print_module
 from lanewise.native.machine import Machine, host
 from lanewise.simd import abi, watch
 from lanewise.simd.abi import Compiled, Lowered
 from lanewise.targets import processors
 from lanewise.targets.triples import cpu_triple
+
+# Beyond these, LLVM's optimizing code generator takes far more than linear time. It may turn a
+# scalar select into blocks.
+_MOST_BLOCKS = 2500
+_MOST_OPERATIONS = 40_000
 
 
 def host_processor() -> processors.Processor:
@@ -33,7 +40,7 @@ def compile_kernel(module: Module, name: str, options: Options, shape: abi.Shape
     for variable in output.globals:
         if variable.symbol in imports:
             variable.initializer, variable.linkage = None, "external"
-    return Compiled(lowered, _generate(output, _machine(*host())), imports)
+    return Compiled(lowered, _generate(output, host()), imports)
 
 
 def compile_variables(module: Module) -> tuple[bytes, list[str]]:
@@ -41,7 +48,7 @@ def compile_variables(module: Module) -> tuple[bytes, list[str]]:
     output = clone_module(module, shared_variables(module))
     for variable in output.globals:
         variable.linkage = "external"
-    return _generate(output, _machine(*host())), list(output.symbols)
+    return _generate(output, host()), list(output.symbols)
 
 
 def compile_watcher() -> bytes:
@@ -59,7 +66,7 @@ def emit(module: Module, options: Options, arch: str | None, assembly: bool) -> 
     triple, cpu, features = _target(options, arch)
     output = Module()
     _lower_all(module, options, processors.describe(triple, features), output)
-    code = _generate(output, _machine(triple, cpu, features), assembly)
+    code = _generate(output, (triple, cpu, features), assembly)
     return code.decode() if assembly else code
 
 
@@ -94,11 +101,19 @@ def _target(options: Options, arch: str | None) -> tuple[str, str, str]:
 
 
 @cache
-def _machine(triple: str, cpu: str, features: str) -> Machine:
-    return Machine(triple, cpu, features)
+def _machine(triple: str, cpu: str, features: str, effort: int = 2) -> Machine:
+    return Machine(triple, cpu, features, effort)
 
 
-def _generate(module: Module, machine: Machine, assembly: bool = False) -> bytes:
+def _is_huge(function: Function) -> bool:
+    blocks = function.body.blocks
+    choices = sum(op.kind is ops.SELECT and op.operands[0].type is I1 for op in function.walk())
+    size = sum(len(block.ops) for block in blocks)
+    return len(blocks) + choices > _MOST_BLOCKS or size > _MOST_OPERATIONS
+
+
+def _generate(module: Module, target: tuple[str, str, str], assembly: bool = False) -> bytes:
+    machine = _machine(*target, 0 if any(map(_is_huge, module.functions)) else 2)
     triple = cpu_triple(machine.triple, machine.data_layout)
     text = print_module(module, triple)
     if machine.triple.startswith("x86") and "+f16c" not in machine.features and "half" in text:
