@@ -14,9 +14,10 @@ import atheris
 
 with atheris.instrument_imports(include=["lanewise.mlir", "lanewise.ir.dialects"]):
     from lanewise import mlir
-    from lanewise.mlir.lowering.program import lower_program, merge_modules
+    from lanewise.mlir.lowering.program import lower_program
 
 from lanewise.diagnostics import CompileError
+from lanewise.driver.mlir import load
 from lanewise.ir.ops import KINDS
 
 TOKEN = re.compile(r"[%#@!^]?[A-Za-z_][\w.]*|[%^]\w+|\d+|\s+|.")
@@ -32,11 +33,12 @@ def check(data):
     for generic in (False, True):
         mlir.parse(mlir.print_module(module, generic))
     try:
-        merge_modules(module)
+        module = load(data, "input.mlir")
         lower_program(module, runs_here=True, checked=True)
     except CompileError as error:
         assert str(error)
         return
+    module.attrs = {"untargeted": True}
     mlir.verify(module)
 
 

@@ -125,13 +125,16 @@ def test_integer_powers():
 def test_scan_and_masked_contraction():
     functions = compiled(f"""
     func.func @scan(%a: {I}, %start: vector<2xi32>) -> ({I}, {I}, vector<2xi32>) {{
-      %in, %x = vector.scan <maxsi>, %a, %start {{inclusive = true, reduction_dim = 1}} : {I}, vector<2xi32>
-      %ex, %y = vector.scan <add>, %a, %start {{inclusive = false, reduction_dim = 1}} : {I}, vector<2xi32>
+      %in, %x = vector.scan <maxsi>, %a, %start {{inclusive = true, reduction_dim = 1}}
+          : {I}, vector<2xi32>
+      %ex, %y = vector.scan <add>, %a, %start {{inclusive = false, reduction_dim = 1}}
+          : {I}, vector<2xi32>
       return %in, %ex, %x : {I}, {I}, vector<2xi32>
     }}
     func.func @dot(%a: {F}, %b: vector<5xf32>, %c: vector<2xf32>, %m: {B}) -> vector<2xf32> {{
       %r = vector.mask %m {{ vector.contract {{
-          indexing_maps = [affine_map<(i, k) -> (i, k)>, affine_map<(i, k) -> (k)>, affine_map<(i, k) -> (i)>],
+          indexing_maps = [affine_map<(i, k) -> (i, k)>, affine_map<(i, k) -> (k)>,
+                           affine_map<(i, k) -> (i)>],
           iterator_types = ["parallel", "reduction"]
         }} %a, %b, %c : {F}, vector<5xf32> into vector<2xf32> }} : {B} -> vector<2xf32>
       return %r : vector<2xf32>

@@ -65,7 +65,8 @@ func.func @depth(%n: index) -> i32 {{  // depth
   return %r : i32
 }}
 func.func @window(%m: memref<?xi32>, %at: index) -> memref<2xi32, strided<[1], offset: ?>> {{
-  %v = memref.subview %m[%at] [2] [1] : memref<?xi32> to memref<2xi32, strided<[1], offset: ?>>  // window
+  %v = memref.subview %m[%at] [2] [1]  // window
+      : memref<?xi32> to memref<2xi32, strided<[1], offset: ?>>
   return %v : memref<2xi32, strided<[1], offset: ?>>
 }}
 func.func @four(%m: memref<?xi32>, %at: index) -> vector<4xi32> {{
@@ -74,7 +75,8 @@ func.func @four(%m: memref<?xi32>, %at: index) -> vector<4xi32> {{
 }}
 func.func @gather(%m: memref<?xi32>, %at: vector<4xi32>, %on: vector<4xi1>) -> vector<4xi32> {{
   %c1 = arith.constant 1 : index
-  %v = vector.gather %m[%c1][%at], %on, %at : memref<?xi32>, vector<4xi32>, vector<4xi1>, vector<4xi32> into vector<4xi32>  // gather
+  %v = vector.gather %m[%c1][%at], %on, %at  // gather
+      : memref<?xi32>, vector<4xi32>, vector<4xi1>, vector<4xi32> into vector<4xi32>
   return %v : vector<4xi32>
 }}
 func.func @exactly(%u: memref<*xi32>) -> memref<*xi32> {{

@@ -35,7 +35,8 @@ module attributes {gpu.container_module} {
       %x = memref.load %data[%group, %item] : memref<4x8xi32>
       memref.store %x, %tile[%item] : memref<8xi32, #gpu.address_space<workgroup>>
       gpu.barrier
-      %y = affine.load %tile[symbol(%size) - 1 - %item] : memref<8xi32, #gpu.address_space<workgroup>>
+      %y = affine.load %tile[symbol(%size) - 1 - %item]
+          : memref<8xi32, #gpu.address_space<workgroup>>
       affine.store %y, %own[0] : memref<1xi32, #gpu.address_space<private>>
       %z = affine.load %own[0] : memref<1xi32, #gpu.address_space<private>>
       memref.store %z, %data[%group, %item] : memref<4x8xi32>

@@ -51,7 +51,8 @@ def test_a_failure_leaves_the_output_file(tmp_path, capfd):
 def test_old_syntax_prints_as_today():
     old = """
     !pair = type !llvm.struct<(i32, ptr<f32, 1>)>
-    func @f(%p: !llvm.ptr<!pair>, %m: memref<?x4xf32, offset: ?, strides: [?, 1]>, %v: vector<2x4xf32>) -> f32 {
+    func @f(%p: !llvm.ptr<!pair>, %m: memref<?x4xf32, offset: ?, strides: [?, 1]>,
+            %v: vector<2x4xf32>) -> f32 {
       %c0 = constant 0 : index
       %q = llvm.getelementptr %p[0, 1] : (!llvm.ptr<!pair>) -> !llvm.ptr<ptr<f32, 1>>
       %r = llvm.load %q : !llvm.ptr<ptr<f32, 1>>
@@ -65,7 +66,8 @@ def test_old_syntax_prints_as_today():
       return %z : f32
     }"""
     new = """
-    func.func @f(%p: !llvm.ptr, %m: memref<?x4xf32, strided<[?, 1], offset: ?>>, %v: vector<2x4xf32>) -> f32 {
+    func.func @f(%p: !llvm.ptr, %m: memref<?x4xf32, strided<[?, 1], offset: ?>>,
+                 %v: vector<2x4xf32>) -> f32 {
       %c0 = arith.constant 0 : index
       %q = llvm.getelementptr %p[0, 1] : (!llvm.ptr) -> !llvm.ptr, !llvm.struct<(i32, ptr<1>)>
       %r = llvm.load %q : !llvm.ptr -> !llvm.ptr<1>
@@ -128,7 +130,8 @@ def test_a_pass_in_python():
 
     module = mlir.parse("""func.func @f(%x: i32, %c: i1) -> i32 {
       %eight = arith.constant 8 : i32
-      %r = scf.if %c -> i32 { %y = arith.muli %x, %eight : i32  scf.yield %y : i32 } else { scf.yield %x : i32 }
+      %r = scf.if %c -> i32 { %y = arith.muli %x, %eight : i32  scf.yield %y : i32 }
+          else { scf.yield %x : i32 }
       return %r : i32
     }""")
     mlir.register_pass("use-shifts", lambda module: mlir.rewrite(module, shift))

@@ -7,7 +7,8 @@ import re
 from lanewise.ir.dialects.forms import require
 
 _ENTRY = re.compile(
-    r"(!llvm\.ptr(?:<\d+>)?|!llvm\.struct<\([^()]*\)>)\s*[,=]\s*dense<([^<>]*)>\s*:\s*vector<(\d{1,9})\s*x\s*(\w+)>"
+    r"(!llvm\.ptr(?:<\d+>)?|!llvm\.struct<\([^()]*\)>)\s*[,=]\s*"
+    r"dense<([^<>]*)>\s*:\s*vector<(\d{1,9})\s*x\s*(\w+)>"
 )
 
 
@@ -20,7 +21,10 @@ def check_data_layout(text: str) -> None:
             key,
         )
         counts, sizes = ((3, 4), "with 3 or 4") if is_pointer else ((1, 2), "of 1 or 2")
-        message = "expected layout attribute for '{}' to be a dense integer elements attribute {} elements"
+        message = (
+            "expected layout attribute for '{}' to be a dense integer elements "
+            "attribute {} elements"
+        )
         require(int(count) in counts and element[0] == "i", message, key, sizes)
         require(
             element == "i64",

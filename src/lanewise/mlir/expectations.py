@@ -9,7 +9,8 @@ from typing import NamedTuple
 from lanewise.diagnostics import Diagnostic, Location, Source
 
 _COMMENT = re.compile(
-    r"expected-(error|warning|remark|note)(-re)? *(?:@ *([+-]\d{1,9}|above|below|unknown))? *\{\{(.*)\}\}"
+    r"expected-(error|warning|remark|note)(-re)? *"
+    r"(?:@ *([+-]\d{1,9}|above|below|unknown))? *\{\{(.*)\}\}"
 )
 
 

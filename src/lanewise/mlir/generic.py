@@ -24,7 +24,8 @@ from lanewise.ir.ops import OpKind
 from lanewise.ir.types import I32, VOID, IntType, vector
 from lanewise.mlir.attribute_parser import read_dictionary
 from lanewise.mlir.attributes import PROPERTIES, Dense, Dictionary
-from lanewise.mlir.codecs import CODECS, Mismatch
+from lanewise.mlir.codec_table import CODECS
+from lanewise.mlir.codecs import Mismatch
 from lanewise.mlir.materialize import is_inline_index
 from lanewise.mlir.reader import Draft, Reader
 from lanewise.mlir.spelling import quoted

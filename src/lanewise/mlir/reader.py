@@ -11,7 +11,8 @@ from lanewise.ir.dialects.forms import Form
 from lanewise.ir.ops import TERMINATOR, OpKind
 from lanewise.ir.rewrite import replace_uses
 from lanewise.ir.types import VOID, Type
-from lanewise.mlir.codecs import CODECS, Codec, Mismatch
+from lanewise.mlir.codec_table import CODECS
+from lanewise.mlir.codecs import Codec, Mismatch
 from lanewise.mlir.scanner import ParseError, Scanner, token
 from lanewise.mlir.spelling import Speller
 from lanewise.mlir.type_parser import read_type, read_types

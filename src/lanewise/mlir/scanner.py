@@ -21,7 +21,7 @@ MAX_EXPANSION = 1 << 20
 
 _GAP = r"(?:\s++|//[^\n]*+)*+"
 _QUOTED = r'"(?:[^"\\\n]|\\.)*+"'
-_skip = re.compile(_GAP).match
+_skip: Callable[[str, int], Any] = re.compile(_GAP).match  # which cannot fail
 
 
 def token(pattern: str) -> Callable[[str, int], re.Match[str] | None]:
@@ -33,7 +33,7 @@ WORD = token(r"[A-Za-z_][\w$.]*+")
 STRING = token(_QUOTED)
 INTEGER = token(r"-?\s*(?:0x[0-9a-fA-F]{1,4000}+|\d{1,4000}+)")
 SYMBOL = token(rf"@(?:[A-Za-z_][\w$.]*+|{_QUOTED})")
-_NESTING = re.compile(rf"{_QUOTED}|->|>=|[<>()\[\]{{}}]|[#!][\w$.]++(?!<)")
+_NESTING = re.compile(rf"{_QUOTED}|->|>=|[\"<>()\[\]{{}}]|[#!][\w$.]++(?!<)")
 _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|.)", re.DOTALL)
 _ESCAPES = {b"n": b"\n", b"t": b"\t", b'"': b'"', b"\\": b"\\"}
 
@@ -79,14 +79,14 @@ class Scanner:
         self.move_to(start)
 
     def move_to(self, offset: int) -> None:
-        self.pos = _skip(self.text, offset).end()  # type: ignore[union-attr]
+        self.pos = _skip(self.text, offset).end()
 
     def at(self, text: str) -> bool:
         return self.text.startswith(text, self.pos)
 
     def accept(self, punctuation: str) -> bool:
         if self.text.startswith(punctuation, self.pos):
-            self.pos = _skip(self.text, self.pos + len(punctuation)).end()  # type: ignore[union-attr]
+            self.pos = _skip(self.text, self.pos + len(punctuation)).end()
             return True
         return False
 
@@ -167,6 +167,8 @@ class Scanner:
         pieces, copied, depth = [], self.pos, 0
         for found in _NESTING.finditer(self.text, self.pos):
             mark = found[0]
+            if mark == '"':
+                raise ParseError(found.start(), "unterminated string")
             if expand and mark in self.aliases:
                 pieces += [self.text[copied : found.start()], expand(self.use_alias(mark))]
                 copied = found.end()

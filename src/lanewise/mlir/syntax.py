@@ -18,7 +18,8 @@ from lanewise.ir.core import Op, Value
 from lanewise.ir.dialects.forms import SEGMENTS, Form
 from lanewise.mlir.attribute_parser import read_attribute, read_dictionary
 from lanewise.mlir.attributes import Dictionary
-from lanewise.mlir.codecs import CODECS, Mismatch
+from lanewise.mlir.codec_table import CODECS
+from lanewise.mlir.codecs import Mismatch
 from lanewise.mlir.reader import Draft, Reader
 from lanewise.mlir.scanner import ParseError
 from lanewise.mlir.type_parser import read_type, read_types

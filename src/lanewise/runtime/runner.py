@@ -55,8 +55,8 @@ def _nested(array: np.ndarray, rank: int, spell: Callable[[Any], str]) -> str:
 
 def _memref_text(memref: Descriptor, element: str, ranked: bool, shape_only: bool) -> str:
     rank = len(memref.sizes)
-    head = f"{'' if ranked else 'Unranked '}Memref base@ = {memref.aligned:#x} rank = {rank} offset = {memref.offset}"
-    head += f" sizes = {list(memref.sizes)} strides = {list(memref.strides)}"
+    head = f"{'' if ranked else 'Unranked '}Memref base@ = {memref.aligned:#x} rank = {rank}"
+    head += f" offset = {memref.offset} sizes = {memref.sizes} strides = {memref.strides}"
     if shape_only:
         return head + "\n"
     spellings: dict[str, Callable[[Any], str]] = {

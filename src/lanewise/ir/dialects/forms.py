@@ -5,7 +5,7 @@ A signature lists operands, `->`, results and attributes:
     memref:memref indices:index* -> result:element(memref) @nontemporal:bool?
 
 After the colon comes a name from `CONSTRAINTS` or `FIXED`, or one from `DERIVED` applied to
-another entry; for an attribute, a codec of `mlir.codecs`. `?` marks what is optional and `*` a
+another entry; for an attribute, a key of `mlir.codec_table`. `?` marks what is optional and `*` a
 list. Operands lie in one flat list: with several of varying length, the attribute `SEGMENTS`
 gives each entry's count. The syntax is explained in `mlir.syntax`.
 """

@@ -11,7 +11,10 @@ ALIGNMENT = "@alignment:int?"
 ACCESS = f"{ALIGNMENT} @volatile_:volatile? @syncscope:scope?"
 SCOPE = "(? syncscope(@syncscope)?)"
 
-BUNDLES = "@op_bundle_tags:strings? @op_bundle_sizes:i32s? @arg_attrs:dictionaries? @res_attrs:dictionaries?"
+BUNDLES = (
+    "@op_bundle_tags:strings? @op_bundle_sizes:i32s? "
+    "@arg_attrs:dictionaries? @res_attrs:dictionaries?"
+)
 CALL_END = "{bundles} {attrs} : {call_type}"
 CALL_LIKE = "({operands}) {attrs} : {functional}"
 BINARY = "%lhs, %rhs {attrs} : !res"

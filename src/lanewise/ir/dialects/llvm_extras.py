@@ -139,7 +139,8 @@ _op(
 INVOKE = define(
     "llvm.invoke",
     Form(
-        f"args:any* -> res:any? @callee:symbol? @var_callee_type:type? @CConv:llvm.cconv? {BUNDLES}",
+        f"args:any* -> res:any? @callee:symbol? @var_callee_type:type? "
+        f"@CConv:llvm.cconv? {BUNDLES}",
         "@CConv {callee} to ^0 unwind ^1(? vararg(@var_callee_type)?) " + CALL_END,
         edges=2,
     ),

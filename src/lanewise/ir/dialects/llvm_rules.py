@@ -299,7 +299,10 @@ def function(op: Op, scope: Scope) -> None:
         require(len(op.params) >= wanted, message, wanted)
         own = op.params[:wanted] if op.kind.name == "gpu.func" else op.params
         require(len(own) == wanted, message, wanted)
-        message = "entry block argument #{}({}) must match the type of the corresponding argument in function signature({})"
+        message = (
+            "entry block argument #{}({}) must match the type of the corresponding "
+            "argument in function signature({})"
+        )
         for i, (arg, type) in enumerate(zip(own, signature.params, strict=True)):
             require(arg.type is type, message, i, arg.type, type)
     if op.kind is ops.FUNC:

@@ -113,7 +113,7 @@ def _copy(op: Op, scope: Scope) -> None:
 
 def _cast(op: Op, scope: Scope) -> None:
     source, target = _views(op)
-    fits = source.is_ranked or target.is_ranked
+    fits = True
     if source.is_ranked and target.is_ranked:
         fits = _agree(source.shape, target.shape)
         if fits and source.layout != target.layout:
@@ -304,7 +304,8 @@ SCOPE_RETURN = define("memref.alloca_scope.return", scf.within("memref.alloca_sc
 GLOBAL = define(
     "memref.global",
     Form(
-        "@sym_name:name? @sym_visibility:quoted_visibility? @type:type? @constant:unit? @initial_value:any? @alignment:int?",
+        "@sym_name:name? @sym_visibility:quoted_visibility? @type:type? "
+        "@constant:unit? @initial_value:any? @alignment:int?",
         "@sym_visibility @constant=constant {name} : @type {initial_value} {attrs}",
         rule=_global,
     ),
@@ -440,8 +441,10 @@ RESHAPE = define(
 EXPAND_SHAPE = define(
     "memref.expand_shape",
     Form(
-        "source:memref sizes:index* -> res:memref @reassociation:groups @static_output_shape:extents",
-        "%source @reassociation output_shape {mixed sizes static_output_shape} {attrs} : !source into !res",
+        "source:memref sizes:index* -> res:memref @reassociation:groups "
+        "@static_output_shape:extents",
+        "%source @reassociation output_shape {mixed sizes static_output_shape} "
+        "{attrs} : !source into !res",
         "%source @reassociation {attrs} : !source into !res",
         rule=_regroup,
     ),

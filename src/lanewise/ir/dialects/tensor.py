@@ -38,7 +38,8 @@ _FORMS = {
         f"%source @reassociation {_INTO}",
     ),
     "expand_shape": (
-        "source:tensor output_shape:index* -> dest:tensor @reassociation:groups @static_output_shape:extents",
+        "source:tensor output_shape:index* -> dest:tensor @reassociation:groups "
+        "@static_output_shape:extents",
         f"%source @reassociation output_shape {{mixed output_shape static_output_shape}} {_INTO}",
     ),
 }

@@ -80,7 +80,7 @@ def unsupported(op: Op, what: str) -> CompileError:
 
 
 class Conversion(Builder):
-    """With `runs_here`, a failure is a `CHECK`. With `checked`, so is an access outside a memref."""
+    """With `runs_here`, cf.assert is a `CHECK`. With `checked`, each access gets one too."""
 
     function: Function
 
@@ -109,8 +109,12 @@ class Conversion(Builder):
     # Types
 
     def space(self, type: MemRefType) -> Space:
-        if type.space is None or isinstance(type.space, int):
-            return self.spaces.space(type.space or 0)
+        if type.space is None:
+            return self.default_pointer.space
+        if isinstance(type.space, int):
+            if not 0 < type.space < 1 << 24:
+                raise Unconvertible
+            return self.spaces.space(type.space)
         if str(type.space) not in _GPU_SPACES:
             raise Unconvertible
         return _GPU_SPACES[str(type.space)]

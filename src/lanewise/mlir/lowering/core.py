@@ -50,12 +50,15 @@ _FIRST_OPERAND = "expect invariant.start launder.invariant.group strip.invariant
 _SCOPES = {"wavefront": "sub_group", "block": "work_group", "agent": "device"}
 _UNUSED_SYMBOLS = "llvm.comdat", "llvm.named_metadata"
 _KEPT = {
-    "function": "variadic always_inline no_inline reqd_work_group_size work_group_size_hint fastmath".split(),
-    "parameter": "parameter llvm.byval llvm.sret llvm.align llvm.noalias llvm.signext llvm.zeroext".split(),
-    "operation": "predicate mask position elem_type alignment name ordering success_ordering failure_ordering "
-    "syncscope bin_op callee case_values unroll message".split(),
+    "function": """variadic always_inline no_inline reqd_work_group_size work_group_size_hint
+        fastmath""".split(),
+    "parameter": """parameter llvm.byval llvm.sret llvm.align llvm.noalias llvm.signext
+        llvm.zeroext""".split(),
+    "operation": """predicate mask position elem_type alignment name ordering success_ordering
+        failure_ordering syncscope bin_op callee case_values unroll message""".split(),
 }
-_ATOMICS = "xchg add sub and nand or xor max min umax umin fadd fsub fmax fmin fmaximum fminimum uinc_wrap udec_wrap".split()
+_ATOMICS = """xchg add sub and nand or xor max min umax umin fadd fsub fmax fmin fmaximum fminimum
+    uinc_wrap udec_wrap""".split()
 
 
 def _kept(attrs: Attrs, what: str) -> dict[str, Any]:

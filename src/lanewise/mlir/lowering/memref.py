@@ -358,6 +358,8 @@ def _unranked(c: Conversion, type: MemRefType, buffer: MemRefDescriptor, rank: V
 @MEMREF("memref.cast")
 def _cast(c: Conversion, op: Op) -> Value:
     source, type = op.operands[0], memref_of(op)
+    if source.type is type:
+        return c.get(source)
     if not type.is_ranked:
         return _unranked(c, type, MemRefDescriptor.unpack(c, source), _rank_of(c, source))
     buffer = _as_ranked(c, source, len(type.shape))
@@ -383,7 +385,8 @@ def _memory_space_cast(c: Conversion, op: Op) -> Value:
 
 
 @MEMREF(
-    "memref.subview memref.expand_shape memref.collapse_shape memref.transpose memref.reinterpret_cast"
+    "memref.subview memref.expand_shape memref.collapse_shape memref.transpose "
+    "memref.reinterpret_cast"
 )
 def _strided_view(c: Conversion, op: Op) -> Value:
     source, type = MemRefDescriptor.unpack(c, op.operands[0]), memref_of(op)

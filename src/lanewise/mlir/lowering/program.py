@@ -5,6 +5,7 @@ from __future__ import annotations
 from lanewise.diagnostics import CompileError
 from lanewise.ir.dialects import gpu
 from lanewise.ir.module import Module, Symbol
+from lanewise.ir.types import GENERIC, POINTERS
 from lanewise.mlir.lowering import structured
 from lanewise.mlir.lowering.affine import lower_affine
 from lanewise.mlir.lowering.bounds import BOUNDS, add_subscript_checks
@@ -37,6 +38,8 @@ def lower_program(module: Module, runs_here: bool = False, checked: bool = False
         add_subscript_checks(module)
     structured.flatten(module)
     c = Conversion(module, merged(*EVERYTHING, GPU, BOUNDS), runs_here, checked)
+    if module.kernels:
+        c.default_pointer = POINTERS[GENERIC]  # a memref may be an argument or a variable
     for function in module.functions:
         if function.kind is gpu.FUNC:
             convert_attributions(c, function)
