@@ -20,6 +20,7 @@ from lanewise.ir.ssa import SSABuilder, Variable
 from lanewise.ir.types import I32, POINTERS, PRIVATE, Type
 
 POINTER = POINTERS[PRIVATE]  # the CPU has one kind
+LONGEST_BLOCK = 1000  # LLVM's time grows faster than a block does
 RARELY = {"branch_weights": (1, 10_000)}
 
 
@@ -70,7 +71,8 @@ class Code(Builder):
         flags: int = 0,
     ) -> Value:
         """A pure operation stays here, unless it does not depend on the innermost loop."""
-        if self.ranks[self.earliest(operands)] < self.loop_start:
+        earliest = self.earliest(operands)
+        if self.ranks[earliest] < self.loop_start and len(earliest.ops) < LONGEST_BLOCK:
             return self.pure.op(kind, type, operands, attrs, flags)
         return self.append(kind, type, operands, attrs, flags)
 

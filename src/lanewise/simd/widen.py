@@ -17,13 +17,13 @@ from lanewise.ir.constants import const, zero
 from lanewise.ir.core import Block, Edge, Op, Value
 from lanewise.ir.ssa import Variable
 from lanewise.ir.types import I1, VOID, StructType
+from lanewise.simd.code import LONGEST_BLOCK
 from lanewise.simd.faults import Faults
 from lanewise.simd.lanes import Mask, compute
 from lanewise.simd.machine_ops import ACCESSES, SERIAL, access_of
 from lanewise.simd.memory import Memory
 
 _MOST_UNGUARDED = 12  # operations that cost less than a badly predicted branch
-_LONGEST_BLOCK = 1000  # LLVM's time grows faster than a block does, so a poll cuts it there
 
 Special = Callable[[Op, Mask], None]
 """Generates a call, a return or the end of a phase, which depend on the surrounding function."""
@@ -97,8 +97,8 @@ class Widener:
             lanes.values[arg] = code.read(self.arguments[arg])
         for count, op in enumerate(block.ops[:-1], 1):
             self._operation(op, mask)
-            if count % _LONGEST_BLOCK == 0:
-                self.faults.poll()
+            if count % LONGEST_BLOCK == 0:
+                self.faults.poll()  # to cut the block
         for child in self.flow.children[block]:
             if child in self.arriving:
                 code.write(self.arriving[child], zero(lanes.wide(I1)))
