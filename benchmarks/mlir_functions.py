@@ -16,7 +16,7 @@ import numpy as np
 
 import lanewise
 
-CALLS = 100
+CALLS = 50
 MATRIX, LINE, INDICES = "memref<?x?xf32>", "memref<?xf32>", "memref<?xi32>"
 SIZES = "\n".join(
     [
@@ -71,9 +71,9 @@ BODIES["matmul_ijk"] = BODIES["matmul"].replace(
     "%k = 0 to %n { affine.for %j", "%j = 0 to %n { affine.for %k"
 )
 LENGTHS = {
-    "matmul": 256,
+    "matmul": 512,
     "matmul_ijk": 200,
-    "stencil": 1000,
+    "stencil": 2000,
     "gather": 1 << 20,
     "vector_gather": 1 << 20,
 }
@@ -122,7 +122,8 @@ def peer_seconds(name, suffix):
       }}
       return %least : i64
     }}"""
-    passes = "lower-affine convert-scf-to-cf convert-vector-to-llvm convert-to-llvm reconcile-unrealized-casts"
+    passes = "lower-affine convert-scf-to-cf convert-vector-to-llvm convert-to-llvm"
+    passes += " reconcile-unrealized-casts"
     command = [f"mlir-opt{suffix}", *[f"--{name}" for name in passes.split()]]
     lowered = subprocess.check_output(command, input=text, text=True)
     command = [f"mlir-runner{suffix}", "-O3", "-entry-point-result=i64"]

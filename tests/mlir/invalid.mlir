@@ -65,7 +65,7 @@ func.func @f(%a: i32) {
 // -----
 
 func.func @f(%a: i32) {
-  // expected-error @below {{expects 1 operands, but has 0}}
+  // expected-error @below {{incorrect number of operands (0) for callee (expecting: 1)}}
   func.call @f() : () -> ()
   return
 }

@@ -60,6 +60,9 @@ def test_old_syntax_prints_as_today():
       llvm.store %x, %r : !llvm.ptr<f32, 1>
       %n = llvm.mlir.null : !llvm.ptr<i8>
       %y = vector.extract %v[1 : i32, 2 : i32] : vector<2x4xf32>
+      %s = splat %y : vector<4xf32>
+      %e = vector.extractelement %s[%c0 : index] : vector<4xf32>
+      %m1 = vector.reduction "maxf", %s : vector<4xf32> into f32
       %t = cmpf "olt", %x, %y : f32
       cond_br %t, ^a(%x : f32), ^a(%y : f32)
     ^a(%z: f32):
@@ -75,6 +78,9 @@ def test_old_syntax_prints_as_today():
       llvm.store %x, %r : f32, !llvm.ptr<1>
       %n = llvm.mlir.zero : !llvm.ptr
       %y = vector.extract %v[1, 2] : f32 from vector<2x4xf32>
+      %s = vector.broadcast %y : f32 to vector<4xf32>
+      %e = vector.extract %s[0] : f32 from vector<4xf32>
+      %m1 = vector.reduction <maxnumf>, %s : vector<4xf32> into f32
       %t = arith.cmpf olt, %x, %y : f32
       cf.cond_br %t, ^a(%x : f32), ^a(%y : f32)
     ^a(%z: f32):

@@ -134,16 +134,18 @@ CODECS: dict[str, Codec] = {
     "arith.rounding": Enum("to_nearest_even downward upward toward_zero to_nearest_away", I32),
     "arith.atomic": Enum(
         "addf addi andi assign maximumf maxnumf maxs maxu minimumf minnumf mins minu "
-        "mulf muli ori xori"
+        "mulf muli ori xori",
+        old={"minf": "minimumf", "maxf": "maximumf"},
     ),
     "memref.write": Choice("read", "write"),
     "memref.cache": Choice("instr", "data"),
     "gpu.dimension": Enum("x y z", "#gpu<dim {}>"),
     "iterators": Each(Enum("parallel reduction", "#vector.iterator_type<{}>")),
     "vector.kind": Enum(
-        "add mul minui minsi minnumf maxui maxsi maxnumf and or xor minimumf maximumf minf maxf",
+        "add mul minui minsi minnumf maxui maxsi maxnumf and or xor minimumf maximumf",
         "#vector.kind<{}>",
         "<{}>",
+        old={"minf": "minnumf", "maxf": "maxnumf"},
     ),
     "vector.punctuation": Enum(
         "no_punctuation newline comma open close", "#vector.punctuation<{}>", "<{}>", "newline"

@@ -7,7 +7,7 @@ In a dictionary, and so in the generic form, one is written as an ordinary attri
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from lanewise.ir import ops
@@ -230,11 +230,16 @@ class Enum(Codec):
     """Held as its word, without a leading `_`.
 
     `generic` is the type of its number, or a template for its word. `custom` is a template too.
-    A `-` among the words is a number that is not used.
+    A `-` among the words is a number that is not used. `old` has former spellings.
     """
 
     def __init__(
-        self, words: str, generic: Type | str = I64, custom: str = "{}", default: str | None = None
+        self,
+        words: str,
+        generic: Type | str = I64,
+        custom: str = "{}",
+        default: str | None = None,
+        old: Mapping[str, str] | None = None,
     ):
         self.words = words.split()
         self.values = [word.removeprefix("_") for word in self.words]
@@ -242,6 +247,7 @@ class Enum(Codec):
         self.generic = generic
         self.custom = custom
         self.default = default
+        self.old = old or {}
 
     def decode(self, attribute: Any) -> Any:
         if isinstance(attribute, Opaque) and (found := _ENUM_TEXT(attribute.text)):
@@ -250,6 +256,7 @@ class Enum(Codec):
             number = _integer(attribute)
             need(0 <= number < len(self.words))
             attribute = self.words[number]
+        attribute = self.old.get(attribute, attribute)
         need(attribute != "-" and attribute.removeprefix("_") in self.values)
         return attribute.removeprefix("_")
 
@@ -268,6 +275,7 @@ class Enum(Codec):
             return super().read(s)
         start, angled = s.pos, s.accept("<")
         word = s.string() if s.at('"') else s.take(WORD)
+        word = self.old.get(word, word)
         if angled:
             s.expect(">")
         if word.removeprefix("_") not in self.values:

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import Any
 
 from lanewise.ir import ops
-from lanewise.ir.constants import const
+from lanewise.ir.constants import const, int_value
 from lanewise.ir.core import Op
 from lanewise.ir.dialects import scf, vector_rules
 from lanewise.ir.dialects.forms import parts, require
 from lanewise.ir.dialects.llvm_rules import member_at
-from lanewise.ir.dialects.types import OpaqueType, TensorType, scalable_of, vector_type
+from lanewise.ir.dialects.types import INDEX, OpaqueType, TensorType, scalable_of, vector_type
 from lanewise.ir.types import I1, I64, VOID, PointerType, Type, VectorType
 from lanewise.mlir.attributes import CONSTANT, SymbolRef
 from lanewise.mlir.materialize import MAX_VECTOR_ELEMENTS, defined_constant, to_constant
@@ -153,6 +153,22 @@ def _transfer(r: Reader, op: Op) -> None:
     _default(op, "in_bounds", (False,) * len(op.attrs["permutation_map"].results))
     if "padding" not in named and isinstance(base, TensorType):
         op.type = base
+
+
+@_completes("vector.splat")
+def _splat(r: Reader, op: Op) -> None:
+    op.kind = ops.KINDS["vector.broadcast"]
+
+
+@_completes("vector.extractelement vector.insertelement")
+def _element_access(r: Reader, op: Op) -> None:
+    """These become what replaced them in 2025, unless that would take a cast of the position."""
+    position = parts(op)["position"]
+    static = tuple(map(int_value, position))
+    if None not in static or position[0].type is INDEX:
+        op.kind = ops.KINDS[op.kind.name.removesuffix("element")]
+        op.operands = op.operands[: len(op.operands) - len(position) + static.count(None)]
+        _default(op, "static_position", static)
 
 
 @_completes("vector.mask")

@@ -15,7 +15,7 @@ from typing import Any
 
 from lanewise.diagnostics import Location
 from lanewise.ir import ops
-from lanewise.ir.constants import const, int_value
+from lanewise.ir.constants import FALSE, TRUE, const, int_value
 from lanewise.ir.core import Edge, Op, Value
 from lanewise.ir.dialects.forms import SEGMENTS, Form, Invalid, form_of, require
 from lanewise.ir.dialects.llvm_extras import INVOKE
@@ -36,6 +36,8 @@ from lanewise.mlir.writer import Writer
 _UNKNOWN_FORM = Form("")
 _DYNAMIC = -(1 << 31)
 _SIZES = CODECS["i32s"]
+# Until 2023, a last operand said whether these are volatile, or may give poison.
+_ONCE_FLAGGED = ops.MEMCPY, ops.MEMMOVE, ops.MEMSET, ops.ABS, ops.CTLZ, ops.CTTZ
 _BUNDLED = "llvm.call", "llvm.call_intrinsic", "llvm.invoke", "llvm.intr.assume"
 
 
@@ -86,6 +88,10 @@ def _regroup(op: Op, form: Form, attrs: dict[str, Any]) -> None:
         attrs[SEGMENTS] = tuple(sizes)
     if attrs.get("op_bundle_sizes") == ():
         del attrs["op_bundle_sizes"]
+    if op.kind in _ONCE_FLAGGED and len(op.operands) == len(form.operands) + 1:
+        *op.operands, flag = op.operands
+        require(flag in (FALSE, TRUE), "needs a constant as its last operand")
+        op.flags |= ops.VOLATILE * (flag is TRUE and op.type is VOID)
     if op.kind is ops.GEP:
         _merge_indices(op, _sizes(attrs, "rawConstantIndices"))
     elif op.kind.form == "br":

@@ -96,6 +96,8 @@ def read_results(s: Scanner) -> list[Type]:
 
 
 def read_function_type(s: Scanner) -> FunctionType:
+    if not s.at("("):
+        raise s.error("invalid kind of type specified: expected a function type")
     params = s.enclosed("()", lambda: read_type(s))
     s.expect("->")
     return FunctionType(tuple(params), tuple(read_results(s)))

@@ -65,10 +65,19 @@ def cast(op: Op, scope: Scope) -> None:
     source, target = op.operands[0].type, op.type
     takes, gives, growth = CASTS[op.kind.name]
     fits = isinstance(source.scalar, takes) and isinstance(target.scalar, gives)
-    require(fits and same_shape(source, target), "cannot cast {} to {}", source, target)
+    require(fits, "cannot cast {} to {}", source, target)
+    if not same_shape(source, target):
+        nouns = ["a vector" if shape_of(type) else "an integer" for type in (source, target)]
+        require(nouns[0] != nouns[1], "input and output vectors are of incompatible shape")
+        require(takes is gives is IntType, "cannot cast {} to {}", source, target)
+        raise Invalid("input type is {} but output type is {}", *nouns)
     if growth:
-        message = f"result {{}} must be {'wider' if growth > 0 else 'narrower'} than operand {{}}"
-        require((bits_of(target) - bits_of(source)) * growth > 0, message, target, source)
+        noun, relation = (
+            "integer" if takes is IntType else "float",
+            "smaller" if growth > 0 else "greater",
+        )
+        message = "{0} width of the output type is {1} or equal to the {0} width of the input type"
+        require((bits_of(target) - bits_of(source)) * growth > 0, message, noun, relation)
     if op.kind is ops.ADDRSPACECAST:
         require(source is not target, "must change the address space of {}", source)
         allowed = may_cast(space_of(source), space_of(target), scope.module)
@@ -82,7 +91,8 @@ def bitcast(op: Op, scope: Scope) -> None:
     if isinstance(source.scalar, PointerType) and isinstance(target.scalar, PointerType):
         message = "cannot cast pointers of different address spaces, use 'llvm.addrspacecast' "
         require(source.scalar is target.scalar, message + "instead: {} to {}", source, target)
-        require(same_shape(source, target), "cannot cast {} to {}", source, target)
+        nouns = ["vector of pointers" if shape_of(type) else "pointer" for type in (source, target)]
+        require(source is target, "cannot cast {} to {}", *nouns)
     elif all(isinstance(t.scalar, IntType | FloatType | PointerType) for t in (source, target)):
         pointers = isinstance(source.scalar, PointerType) or isinstance(target.scalar, PointerType)
         require(not pointers, "can only cast pointers from and to pointers")
@@ -251,12 +261,30 @@ def call(op: Op, scope: Scope) -> None:
         require(indirect, "must have either a callee or a pointer as its first operand")
         return
     callee = callee_of(op, scope)
+    is_llvm_call = op.kind is ops.CALL
+    require(
+        callee.kind is ops.FUNC or not is_llvm_call,
+        "'{}' does not reference a valid LLVM function",
+        callee.symbol,
+    )
     params = callee.signature.params
     fixed = unbundled(op)
     if callee.attrs.get("variadic"):
         fixed = fixed[: len(params)]
-    require_types(fixed, params, "operand")
-    require_types(op.results, callee.signature.results, "result")
+    message = "incorrect number of operands ({}) for callee (expecting: {})"
+    require(len(fixed) == len(params), message, len(fixed), len(params))
+    for i, (value, type) in enumerate(zip(fixed, params, strict=True)):
+        require(
+            value.type is type,
+            "operand type mismatch for operand {}: {} != {}",
+            i,
+            value.type,
+            type,
+        )
+    results = callee.signature.results
+    require(len(op.results) == len(results), "incorrect number of results for callee")
+    for value, type in zip(op.results, results, strict=True):
+        require(value.type is type, "result type mismatch: {} != {}", value.type, type)
 
 
 def address_of(op: Op, scope: Scope) -> None:
@@ -285,7 +313,10 @@ def returns(op: Op, scope: Scope) -> None:
 
 def switch(op: Op, scope: Scope) -> None:
     cases = op.attrs.get("case_values", ())
-    require(len(op.edges) == len(cases) + 1, "expects as many case values as case destinations")
+    require(
+        len(op.edges) == len(cases) + 1,
+        "expects number of case values to match number of case destinations",
+    )
     require(len(set(cases)) == len(cases), "has a duplicate case value")
 
 

@@ -76,7 +76,7 @@ class Unconvertible(Exception):
 
 
 def unsupported(op: Op, what: str) -> CompileError:
-    return CompileError.at(op.loc, f"'{op.kind.name}' op {what} is not supported")
+    return CompileError.at(op.loc, f"'{op.kind.name}' op is not supported {what}")
 
 
 class Conversion(Builder):

@@ -10,14 +10,21 @@ from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.constants import Address, Const, const, int_value, undef, zero
 from lanewise.ir.core import NO_ATTRS, Attrs, Op, Value
-from lanewise.ir.dialects import llvm_extras
+from lanewise.ir.dialects import func, llvm_extras
 from lanewise.ir.dialects.forms import form_of
-from lanewise.ir.dialects.types import LLVMFunctionType, OpaqueType, ScalableType, is_llvm
+from lanewise.ir.dialects.types import (
+    LLVMFunctionType,
+    OpaqueType,
+    ScalableType,
+    TensorType,
+    is_llvm,
+)
 from lanewise.ir.module import Function, Global, Module
 from lanewise.ir.rewrite import referenced_symbols
 from lanewise.ir.types import (
     GENERIC,
     GLOBAL,
+    I8,
     I32,
     I64,
     LOCAL,
@@ -36,7 +43,7 @@ from lanewise.ir.types import (
 )
 from lanewise.mlir.attributes import CONSTANT, UNIT
 from lanewise.mlir.lowering.arith import call_library
-from lanewise.mlir.lowering.conversion import CHECK, unsupported
+from lanewise.mlir.lowering.conversion import unsupported
 from lanewise.mlir.lowering.gpu import local_variable
 from lanewise.mlir.lowering.memref import MAX_GLOBAL_BYTES
 from lanewise.mlir.lowering.rows import row_length
@@ -48,6 +55,7 @@ from lanewise.targets.mangling import find_builtin
 _HINTS = "lifetime. invariant.end assume experimental.noalias.".split()
 _FIRST_OPERAND = "expect invariant.start launder.invariant.group strip.invariant.group".split()
 _SCOPES = {"wavefront": "sub_group", "block": "work_group", "agent": "device"}
+_STACK_INTRINSICS = "llvm.stacksave.p0", "llvm.stackrestore.p0"
 _UNUSED_SYMBOLS = "llvm.comdat", "llvm.named_metadata"
 _KEPT = {
     "function": """variadic always_inline no_inline reqd_work_group_size work_group_size_hint
@@ -55,7 +63,7 @@ _KEPT = {
     "parameter": """parameter llvm.byval llvm.sret llvm.align llvm.noalias llvm.signext
         llvm.zeroext""".split(),
     "operation": """predicate mask position elem_type alignment name ordering success_ordering
-        failure_ordering syncscope bin_op callee case_values unroll message""".split(),
+        failure_ordering syncscope bin_op callee intrin case_values unroll message""".split(),
 }
 _ATOMICS = """xchg add sub and nand or xor max min umax umin fadd fsub fmax fmin fmaximum fminimum
     uinc_wrap udec_wrap""".split()
@@ -77,7 +85,11 @@ def to_core(module: Module) -> None:
             and op.kind.name not in _UNUSED_SYMBOLS
             and CONSTANT not in op.attrs
         ):
-            what = f"of type '{op.signature}'" if isinstance(op, Function) else "here"
+            what = (
+                f"with type '{op.signature}'"
+                if isinstance(op, Function)
+                else "in code that is compiled"
+            )
             raise unsupported(op, what)
     module.body.ops = list(module.symbols.values())
     for variable in module.globals:
@@ -87,11 +99,23 @@ def to_core(module: Module) -> None:
         function.arg_attrs = [_kept(attrs, "parameter") for attrs in function.arg_attrs]
         for type in (*function.signature.params, *function.signature.results):
             _check_type(function, type)
+        _refuse_unlowered(function)
         rewrite(function, _Settler(function, module).visit)
     called = {name for symbol in module.symbols.values() for name in referenced_symbols(symbol)}
     declared = {f.symbol for f in module.body.ops if isinstance(f, Function) and f.is_declaration}
     module.remove(declared - called)
     module.attrs = {name: value for name, value in module.attrs.items() if name == "source"}
+
+
+def _refuse_unlowered(function: Function) -> None:
+    left = [
+        op for op in function.walk() if not op.kind.name.startswith(("llvm.", "cl.", "lanewise."))
+    ]
+    # A cast is only a sign of some other operation that stayed.
+    for op in sorted(left, key=lambda op: op.kind is func.CAST):
+        types = [value.type for value in (*op.operands, *op.results)]
+        exotic = [type for type in types if isinstance(type, TensorType | ScalableType)]
+        raise unsupported(op, f"on type '{exotic[0]}'" if exotic else "in code that is compiled")
 
 
 def _takes_builtins(module: Module) -> bool:
@@ -124,7 +148,9 @@ def _settle_variable(variable: Global, module: Module) -> None:
     if variable.initializer is None and variable.linkage not in ("external", "extern_weak"):
         variable.initializer = undef(variable.value_type)
     if module.layout.size(variable.value_type) > MAX_GLOBAL_BYTES:
-        raise unsupported(variable, f"of more than {MAX_GLOBAL_BYTES} bytes")
+        raise unsupported(variable, f"for more than {MAX_GLOBAL_BYTES} bytes")
+    if variable.initializer is not None and not module.layout.size(variable.value_type):
+        variable.value_type, variable.initializer = I8, zero(I8)  # the JIT takes no empty section
     variable.regions, variable.attrs = (), {"name": variable.attrs.get("name", variable.symbol)}
     variable.alignment = variable.alignment or module.layout.alignment(variable.value_type)
     variable.space = GLOBAL if variable.space == GENERIC else variable.space
@@ -135,21 +161,16 @@ class _Settler:
         self.function = function
         self.module = module
         self.checked_types: set[Type] = set()
+        entry = set(function.entry.ops) if not function.is_declaration else set()
         self.has_growing_stack = any(
-            op.kind is ops.ALLOCA and not isinstance(op.operands[0], Const)
+            not isinstance(op.operands[0], Const) or not (op in entry or module.kernels)
             for op in function.walk()
+            if op.kind is ops.ALLOCA
         )
 
     def visit(self, b: Builder, op: Op) -> Replacement:
         if CONSTANT in op.attrs:
             return [op.attrs[CONSTANT]]
-        if (
-            not op.kind.name.startswith("llvm.")
-            and op.kind.form != "builtin"
-            and op.kind is not CHECK
-        ):
-            types = [value.type for value in (*op.operands, *op.results) if not is_llvm(value.type)]
-            raise unsupported(op, f"on type '{types[0]}'" if types else "here")
         for type in [value.type for value in (op, *op.operands)] + [
             op.attrs.get("elem_type", VOID)
         ]:
@@ -164,7 +185,7 @@ class _Settler:
         ):
             return self.extra(b, op)
         if (
-            op.kind is ops.INTRINSIC
+            (op.kind is ops.INTRINSIC and op.attrs["intrin"] not in _STACK_INTRINSICS)
             or op.attrs.get("bin_op", "add") not in _ATOMICS
             or "op_bundle_sizes" in op.attrs
         ):
@@ -233,8 +254,10 @@ class _Settler:
     def extra(self, b: Builder, op: Op) -> Replacement:
         """One of `llvm_extras`."""
         name, operands = op.kind.name.removeprefix("llvm.intr."), op.operands
+        if name == "prefetch":
+            return []
         if op.kind.form == "unknown":
-            raise unsupported(op, "here")
+            raise unsupported(op, "in code that is compiled")
         if op.kind is llvm_extras.POISON:
             return undef(op.type)
         if name.startswith(tuple(_HINTS)):
@@ -268,7 +291,7 @@ class _Settler:
             return _packed_access(b, op)
         if name in ("stacksave", "stackrestore"):
             return self.stack_mark(b, op, name)
-        raise unsupported(op, "here")
+        raise unsupported(op, "in code that is compiled")
 
     def stack_mark(self, b: Builder, op: Op, name: str) -> Replacement:
         if not self.has_growing_stack:

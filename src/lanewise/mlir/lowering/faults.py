@@ -66,9 +66,12 @@ def _recursive(functions: Sequence[Function]) -> set[str]:
 
 
 def _failure_function(module: Module) -> Function:
-    """It is cold, which tells LLVM that the branches to it are not taken."""
+    """It is cold, which tells LLVM that the branches to it are not taken.
+
+    It is exported so that the object always has code: the JIT aborts on an empty section.
+    """
     signature = FunctionType((POINTER, *[I64] * (RECORD_WORDS - 1)), ())
-    function = module.add(Function(module.fresh_name("lanewise.fail"), signature, "internal"))
+    function = module.add(Function(module.fresh_name("lanewise.fail"), signature))
     function.attrs = {"no_inline": True, "llvm_attributes": ("cold",)}
     b = Builder(function.add_entry())
     record, *words = function.params

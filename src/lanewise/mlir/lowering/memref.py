@@ -64,7 +64,7 @@ def convert_global(c: Conversion, symbol: Symbol) -> Symbol:
         return symbol
     array = nested_arrays(c.type(type.element), type.shape)
     if c.module.layout.size(array) > MAX_GLOBAL_BYTES:
-        raise unsupported(symbol, f"of more than {MAX_GLOBAL_BYTES} bytes")
+        raise unsupported(symbol, f"for more than {MAX_GLOBAL_BYTES} bytes")
     initializer = from_elements(array, value.values) if isinstance(value, Dense) else None
     if value is UNIT or (value is None and not symbol.is_exported):
         initializer = undef(array)

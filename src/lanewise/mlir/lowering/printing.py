@@ -16,7 +16,7 @@ PRINTING = Patterns()
 
 def _print_number(c: Conversion, op: Op, value: Value, type: Type) -> None:
     if not isinstance(type, IntType | FloatType) or type.bits > 64:
-        raise unsupported(op, f"of {type}")
+        raise unsupported(op, f"on {type}")
     if isinstance(type, FloatType):
         c.call_runtime(
             f"print{type.text.upper()}",

@@ -24,7 +24,7 @@ def iota(type: Type, count: int) -> Value:
     return aggregate(vector(type, count), [const(type, i) for i in range(count)])
 
 
-@VECTOR("vector.broadcast vector.splat")
+@VECTOR("vector.broadcast")
 def _broadcast(c: Conversion, op: Op) -> Value:
     source = Lanes(c, op.operands[0])
     if not source.shape:

@@ -34,8 +34,8 @@ _INTEGERS = {
 _FLOATS = {
     "add": (ops.FADD, "fadd"),
     "mul": (ops.FMUL, "fmul"),
-    **dict.fromkeys(("minnumf", "minf"), (ops.MINNUM, "fmin")),
-    **dict.fromkeys(("maxnumf", "maxf"), (ops.MAXNUM, "fmax")),
+    "minnumf": (ops.MINNUM, "fmin"),
+    "maxnumf": (ops.MAXNUM, "fmax"),
     "minimumf": (ops.MINIMUM, "fminimum"),
     "maximumf": (ops.MAXIMUM, "fmaximum"),
 }
@@ -106,7 +106,7 @@ def _accumulate(
     loops run over. The last operand starts the totals.
     """
     if math.prod(sizes) > MAX_PRODUCTS:
-        raise unsupported(op, f"of more than {MAX_PRODUCTS} terms")
+        raise unsupported(op, f"for more than {MAX_PRODUCTS} terms")
     reduced = [loop for loop in range(len(sizes)) if loop not in kept]
     totals = Lanes(c, op.operands[-1]).rows
     mask = c.mask and Lanes(c, c.mask)
