@@ -43,7 +43,7 @@ class Aliasing:
         self._is_kernel = function.is_kernel
         self._exclusive = {
             param
-            for param, attrs in zip(function.params, function.arg_attrs, strict=True)
+            for param, attrs in zip(function.params, function.arg_attrs, strict=False)
             if "llvm.noalias" in attrs or "llvm.byval" in attrs
         }
 

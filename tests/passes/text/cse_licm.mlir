@@ -37,3 +37,17 @@ func.func @nest(%m: memref<?xindex>, %a: index, %n: index) {
   }
   return
 }
+
+// The attribution is an argument of the entry block, but no parameter.
+// CHECK-LABEL: gpu.func @attributed
+// CHECK:      %[[V:.*]] = memref.load
+// CHECK-NEXT: arith.addf %[[V]], %[[V]]
+gpu.module @kernels {
+  gpu.func @attributed(%i: index) workgroup(%tile: memref<4xf32, 3>) kernel {
+    %a = memref.load %tile[%i] : memref<4xf32, 3>
+    %b = memref.load %tile[%i] : memref<4xf32, 3>
+    %c = arith.addf %a, %b : f32
+    memref.store %c, %tile[%i] : memref<4xf32, 3>
+    gpu.return
+  }
+}
