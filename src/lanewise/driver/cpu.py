@@ -101,7 +101,7 @@ def _target(options: Options, arch: str | None) -> tuple[str, str, str]:
 
 
 @cache
-def _machine(triple: str, cpu: str, features: str, effort: int = 2) -> Machine:
+def _machine(triple: str, cpu: str, features: str, effort: int = 1) -> Machine:
     return Machine(triple, cpu, features, effort)
 
 
@@ -113,7 +113,7 @@ def _is_huge(function: Function) -> bool:
 
 
 def _generate(module: Module, target: tuple[str, str, str], assembly: bool = False) -> bytes:
-    machine = _machine(*target, 0 if any(map(_is_huge, module.functions)) else 2)
+    machine = _machine(*target, 0 if any(map(_is_huge, module.functions)) else 1)
     triple = cpu_triple(machine.triple, machine.data_layout)
     text = print_module(module, triple)
     if machine.triple.startswith("x86") and "+f16c" not in machine.features and "half" in text:

@@ -3,10 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from itertools import count
 
 from llvmlite import binding
 
 from lanewise.native.machine import LOCK
+
+# An engine is slow to make, but never forgets a library's name and symbols.
+_LIBRARIES_PER_ENGINE = 32
+_numbers = count()
+
+
+@lru_cache(maxsize=1)
+def _engine(generation: int) -> binding.LLJIT:
+    return binding.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
 
 
 class Library:
@@ -18,10 +29,10 @@ class Library:
             builder.export_symbol(name)
         for name, address in imports.items():
             builder.import_symbol(name, address)
-        # An engine never forgets a library's name and symbols, so each gets its own.
         with LOCK:
-            self._engine = binding.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
-            self._tracker = builder.link(self._engine, "lanewise")
+            number = next(_numbers)
+            self._engine = _engine(number // _LIBRARIES_PER_ENGINE)
+            self._tracker = builder.link(self._engine, f"lanewise{number}")
 
     def address(self, symbol: str) -> int:
         return int(self._tracker[symbol])
