@@ -36,6 +36,14 @@ func.func @fill(%m: memref<?xi32>, %from: index, %to: index, %step: index) {{
   }}
   return
 }}
+func.func @count(%m: memref<?xi32>, %from: i32, %to: i32) {{
+  %one = arith.constant 1 : i32
+  scf.for %i = %from to %to step %one : i32 {{
+    %j = arith.index_cast %i : i32 to index
+    memref.store %i, %m[%j] : memref<?xi32>  // count
+  }}
+  return
+}}
 func.func @guarded(%m: memref<?xi32>, %n: index) {{
   %c0 = arith.constant 0 : index
   %size = memref.dim %m, %c0 : memref<?xi32>
@@ -172,6 +180,8 @@ def test_checks_raise_no_false_alarm(functions):
     functions["fill"](array, 0, 5, 3)
     functions["fill"](array, 100, 100, 1)
     assert array.tolist() == [0, 1, 0, 0, 0, 0, 0, 1]
+    functions["count"](array, 5, 8)
+    assert array.tolist() == [0, 1, 0, 0, 0, 5, 6, 7]
     functions["guarded"](array, 50)
     assert array.tolist() == list(range(8))
     assert functions["gather"](array, [-1, 6, 99, -99], [1, 1, 0, 0]).tolist() == [0, 7, 99, -99]
@@ -185,6 +195,8 @@ def test_checks_raise_no_false_alarm(functions):
         ("fill", (0, 5, 1), "fill", "index 9 is out of bounds for dimension 0 of size 8"),
         ("fill", (-1, 2, 1), "fill", "index -1"),
         ("fill", (2, 3, -1), "fill", "out of bounds"),
+        ("count", (-2, 3), "count", "index -2"),
+        ("count", (0, 9), "count", "index 8"),
         ("window", (7,), "window", "a view of 7 to 8"),
         ("four", (5,), "four", "from element 5"),
         ("four", (-1,), "four", "from element -1"),

@@ -78,6 +78,8 @@ def test_launch(program):
 def test_faults(program):
     with pytest.raises(lanewise.LaunchError, match="shape"):
         program.reverse((32,), (8,), np.zeros((8, 4), np.int32))
+    with pytest.raises(lanewise.LaunchError, match="C order"):
+        program.reverse((32,), (8,), np.zeros((8, 4), np.int32).T)
     with pytest.raises(lanewise.KernelError) as caught:
         program.reverse((40,), (8,), np.zeros((4, 8), np.int32))
     assert "memref.load %data" in SOURCE.splitlines()[caught.value.line - 1]

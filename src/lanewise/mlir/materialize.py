@@ -105,7 +105,7 @@ def from_elements(type: Type, values: Sequence[Const]) -> Const | None:
 
 def to_attribute(constant: Const) -> Any:
     """The attribute for a number, a vector of numbers or nested arrays of them; else None."""
-    type, items, shape = constant.type, [constant], []
+    type, items, shape = constant.type, [constant], list[int]()
     while isinstance(type, ArrayType) or (isinstance(type, VectorType) and not shape):
         if not all(isinstance(item.value, tuple) and item.value for item in items):
             return None

@@ -6,6 +6,8 @@ import re
 from math import prod
 from typing import Any
 
+import numpy as np
+
 from lanewise.diagnostics import LaunchError
 from lanewise.driver.unit import Unit
 from lanewise.runtime.kernel import Kernel
@@ -41,6 +43,8 @@ class MemRefKernel(Kernel):
         wanted, (name, type, text, _) = self._shapes[index], self.parameters[index]
         fixed = [size for size in wanted if size is not None]
         shape = getattr(value, "shape", None)
+        if isinstance(value, np.ndarray) and not value.flags.c_contiguous:
+            raise LaunchError(f"'{name}' is a {text}, so it takes a contiguous array in C order")
         lanes = getattr(getattr(type, "pointee", None), "count", 1)
         if fixed == wanted and (
             shape is None or (prod(shape) == prod(fixed) * lanes and len(shape) == 1)

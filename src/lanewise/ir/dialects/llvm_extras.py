@@ -97,6 +97,7 @@ _op(
     traits=WRITES,
 )
 _op("intr.expect", same_types(2, "int"), "%lhs, %rhs {attrs} : !res")
+_op("intr.prefetch", "ptr:ptr", traits=WRITES)
 _op("intr.trap", "", "{attrs}", traits=WRITES)
 _op("intr.experimental.noalias.scope.decl", "@scope:any", "@scope {attrs}", traits=WRITES)
 

@@ -18,7 +18,7 @@ from lanewise.ir.dialects import arith, memref, scf
 from lanewise.ir.dialects.forms import parts
 from lanewise.ir.dialects.types import INDEX, MemRefType
 from lanewise.ir.ops import OpKind
-from lanewise.ir.types import I1, I64, VOID, Type
+from lanewise.ir.types import I1, I64, VOID, Type, bits_of
 from lanewise.mlir.lowering import indices
 from lanewise.mlir.lowering.conversion import Conversion, Patterns
 from lanewise.mlir.lowering.descriptor import MemRefDescriptor
@@ -29,6 +29,7 @@ BOUNDS = Patterns()
 # (applies, subscript, memref); "dimension"
 _SUBSCRIPT = OpKind("lanewise.subscript", "subscript", ops.WRITES)
 _ACCESSES = memref.LOAD, memref.STORE, memref.ATOMIC_RMW, memref.GENERIC_ATOMIC_RMW
+_SPEAKING = "vector.print", "cf.assert", "func.call_indirect"
 _HUGE = 1 << 46  # more than any memory, and small enough for products with slopes not to wrap
 _STEEPEST = 1 << 16
 _DEEPEST = 20
@@ -43,31 +44,40 @@ def _visit(b: Builder, op: Op) -> None:
         named = parts(op)
         for i, subscript in enumerate(named["indices"]):
             b.append(_SUBSCRIPT, VOID, [TRUE, subscript, named["memref"][0]], {"dimension": i})
-    elif op.kind is scf.FOR and op.operands[0].type is INDEX and not op.attrs.get("unsignedCmp"):
+    elif op.kind is scf.FOR and _may_check_early(op):
         body = op.regions[0].blocks[0]
-        # What the earlier trips print, or fail on, must not be lost.
-        if not any(
-            inner.kind.name in ("vector.print", "cf.assert") or inner.kind.form == "call"
-            for inner in op.walk()
-        ):
-            body.ops = _Hoister(b, op, body).remaining()
+        body.ops = _Hoister(b, op, body).remaining()
+
+
+def _may_check_early(loop: Op) -> bool:
+    """What the earlier trips print, or fail on, must not be lost."""
+    if "unsignedCmp" in loop.attrs or bits_of(loop.operands[0].type) > 64:
+        return False
+    return not any(op.kind.name in _SPEAKING or op.kind.form == "call" for op in loop.walk())
 
 
 class _Hoister:
     def __init__(self, b: Builder, loop: Op, body: Block) -> None:
         self.b = b
         self.body = body
-        self.counter = body.args[0]
         self.inside = {*body.args, *[result for op in body.ops for result in op.results]}
-        self.slopes: dict[Value, int | None] = {self.counter: 1}
-        lower, upper, step = loop.operands[:3]
+        counters, limits = body.args[:1], loop.operands[:3]
+        if counters[0].type is not INDEX:  # its casts to index stand for it
+            counters = [
+                op
+                for op in body.ops
+                if op.kind is arith.INDEX_CAST and op.operands[0] is body.args[0]
+            ]
+            limits = [b.append(arith.INDEX_CAST, INDEX, [limit]) for limit in limits]
+        self.slopes: dict[Value, int | None] = dict.fromkeys(counters, 1)
+        lower, upper, step = limits
         span = indices.binary(b, ops.SUB, indices.add(b, upper, -1), lower)
         last = indices.add(b, lower, indices.mul(b, indices.binary(b, ops.UDIV, span, step), step))
         self.runs = indices.compare(b, "slt", lower, upper)
         self.is_tame = self.both(
             indices.compare(b, "ult", span, _HUGE), indices.compare(b, "sgt", step, 0)
         )
-        self.ends: list[dict[Value, Value]] = [{self.counter: lower}, {self.counter: last}]
+        self.ends = [dict.fromkeys(counters, end) for end in (lower, last)]
 
     def both(self, first: Value, second: Value) -> Value:
         if TRUE in (first, second):
@@ -98,12 +108,10 @@ class _Hoister:
             return 0
         if value not in self.slopes:
             is_simple = value.kind in arith.CORE or value.kind is arith.INDEX_CAST
-            slopes = (
-                [self.slope(operand, depth + 1) for operand in value.operands]
-                if is_simple and depth < _DEEPEST
-                else [None]
-            )
-            self.slopes[value] = _combined_slope(value, slopes)
+            self.slopes[value] = None
+            if is_simple and depth < _DEEPEST:
+                slopes = [self.slope(operand, depth + 1) for operand in value.operands]
+                self.slopes[value] = _combined_slope(value, slopes)
         return self.slopes[value]
 
     def copy(self, value: Value, copies: dict[Value, Value]) -> Value:
@@ -117,8 +125,10 @@ class _Hoister:
 
 def _combined_slope(value: Value, given: Sequence[int | None]) -> int | None:
     slopes = [slope for slope in given if slope is not None]
-    if len(slopes) < len(given) or not any(slopes):
-        return None if len(slopes) < len(given) else 0
+    if len(slopes) < len(given):
+        return None
+    if not any(slopes):
+        return 0
     kind, factors = arith.CORE.get(value.kind), [int_value(operand) for operand in value.operands]
     slope = None
     if kind in (ops.ADD, ops.SUB):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 from lanewise.diagnostics import CompileError
@@ -12,6 +11,7 @@ from lanewise.ir.constants import Address, Const, const, int_value, undef, zero
 from lanewise.ir.core import NO_ATTRS, Attrs, Op, Value
 from lanewise.ir.dialects import func, llvm_extras
 from lanewise.ir.dialects.forms import form_of
+from lanewise.ir.dialects.scf import types_of
 from lanewise.ir.dialects.types import (
     LLVMFunctionType,
     OpaqueType,
@@ -26,37 +26,31 @@ from lanewise.ir.types import (
     GLOBAL,
     I8,
     I32,
-    I64,
     LOCAL,
     POINTERS,
     PRIVATE,
     VOID,
     ArrayType,
     FunctionType,
-    IntType,
     StructType,
     Type,
     VectorType,
-    bits_of,
     space_of,
-    vector,
 )
 from lanewise.mlir.attributes import CONSTANT, UNIT
-from lanewise.mlir.lowering.arith import call_library
 from lanewise.mlir.lowering.conversion import unsupported
 from lanewise.mlir.lowering.gpu import local_variable
+from lanewise.mlir.lowering.intrinsics import INTRINSICS
 from lanewise.mlir.lowering.memref import MAX_GLOBAL_BYTES
-from lanewise.mlir.lowering.rows import row_length
 from lanewise.mlir.materialize import evaluate_region
 from lanewise.mlir.printer import spaces_of
 from lanewise.mlir.rewriting import Replacement, rewrite
 from lanewise.targets.mangling import find_builtin
 
-_HINTS = "lifetime. invariant.end assume experimental.noalias.".split()
-_FIRST_OPERAND = "expect invariant.start launder.invariant.group strip.invariant.group".split()
 _SCOPES = {"wavefront": "sub_group", "block": "work_group", "agent": "device"}
 _STACK_INTRINSICS = "llvm.stacksave.p0", "llvm.stackrestore.p0"
-_UNUSED_SYMBOLS = "llvm.comdat", "llvm.named_metadata"
+_HERE = "in code that is compiled"
+_TOP_LEVEL = "llvm.func", "llvm.mlir.global", "llvm.comdat", "llvm.named_metadata"
 _KEPT = {
     "function": """variadic always_inline no_inline reqd_work_group_size work_group_size_hint
         fastmath""".split(),
@@ -80,17 +74,10 @@ def _kept(attrs: Attrs, what: str) -> dict[str, Any]:
 def to_core(module: Module) -> None:
     """Raise CompileError at anything that has no form there."""
     for op in module.body.ops:
-        if (
-            op.kind not in (ops.FUNC, ops.GLOBAL)
-            and op.kind.name not in _UNUSED_SYMBOLS
-            and CONSTANT not in op.attrs
-        ):
-            what = (
-                f"with type '{op.signature}'"
-                if isinstance(op, Function)
-                else "in code that is compiled"
+        if op.kind.name not in _TOP_LEVEL and CONSTANT not in op.attrs:
+            raise unsupported(
+                op, f"on type '{op.signature}'" if isinstance(op, Function) else _HERE
             )
-            raise unsupported(op, what)
     module.body.ops = list(module.symbols.values())
     for variable in module.globals:
         _settle_variable(variable, module)
@@ -115,7 +102,7 @@ def _refuse_unlowered(function: Function) -> None:
     for op in sorted(left, key=lambda op: op.kind is func.CAST):
         types = [value.type for value in (*op.operands, *op.results)]
         exotic = [type for type in types if isinstance(type, TensorType | ScalableType)]
-        raise unsupported(op, f"on type '{exotic[0]}'" if exotic else "in code that is compiled")
+        raise unsupported(op, f"on type '{exotic[0]}'" if exotic else _HERE)
 
 
 def _takes_builtins(module: Module) -> bool:
@@ -127,9 +114,8 @@ def _check_type(op: Op, type: Type) -> None:
     pending = [type]
     while pending:
         part = pending.pop()
-        if part is not VOID and (
-            not is_llvm(part) or isinstance(part, OpaqueType | ScalableType | LLVMFunctionType)
-        ):
+        is_exotic = isinstance(part, OpaqueType | ScalableType | LLVMFunctionType)
+        if is_exotic or not (part is VOID or is_llvm(part)):
             raise unsupported(op, f"on type '{type}'")
         if isinstance(part, StructType):
             pending += dict.fromkeys(part.fields)
@@ -139,10 +125,8 @@ def _check_type(op: Op, type: Type) -> None:
 
 def _settle_variable(variable: Global, module: Module) -> None:
     _check_type(variable, variable.value_type)
-    for region in variable.regions:
-        variable.initializer = (
-            evaluate_region(region, module.layout) if len(region.blocks) == 1 else None
-        )
+    if variable.regions and len(variable.regions[0].blocks) == 1:
+        variable.initializer = evaluate_region(variable.regions[0], module.layout)
     if variable.initializer is None and (variable.regions or "value" in variable.attrs):
         raise unsupported(variable, "with an initializer that is not a plain constant")
     if variable.initializer is None and variable.linkage not in ("external", "extern_weak"):
@@ -171,40 +155,29 @@ class _Settler:
     def visit(self, b: Builder, op: Op) -> Replacement:
         if CONSTANT in op.attrs:
             return [op.attrs[CONSTANT]]
-        for type in [value.type for value in (op, *op.operands)] + [
-            op.attrs.get("elem_type", VOID)
-        ]:
+        for type in (op.type, *types_of(op.operands), op.attrs.get("elem_type", VOID)):
             if type not in self.checked_types:
                 _check_type(op, type)
                 self.checked_types.add(type)
-        if op.kind.form == op.kind.name or op.kind.form in (
-            "unknown",
-            "module",
-            "function",
-            "global",
-        ):
-            return self.extra(b, op)
-        if (
-            (op.kind is ops.INTRINSIC and op.attrs["intrin"] not in _STACK_INTRINSICS)
-            or op.attrs.get("bin_op", "add") not in _ATOMICS
-            or "op_bundle_sizes" in op.attrs
-        ):
-            raise unsupported(op, "in this form")
+        if op.kind.name in INTRINSICS:
+            return INTRINSICS[op.kind.name](b, op)
+        if op.kind is llvm_extras.POISON:
+            return undef(op.type)
+        if op.kind in (llvm_extras.STACK_SAVE, llvm_extras.STACK_RESTORE):
+            return self.stack_mark(b, op)
+        if not _is_core(op):
+            raise unsupported(op, _HERE)
         op.attrs = self.attributes(op) or NO_ATTRS
         if op.kind in (ops.MASKED_LOAD, ops.GATHER) and len(op.operands) == 2:
             op.operands = [*op.operands, undef(op.type)]
-        if op.kind is ops.ALLOCA:
-            return self.alloca(b, op)
-        return self.call(b, op) if op.kind is ops.CALL else None
+        if op.kind is ops.CALL:
+            self.call(op)
+        return self.alloca(b, op) if op.kind is ops.ALLOCA else None
 
     def attributes(self, op: Op) -> dict[str, Any]:
         attrs, form = _kept(op.attrs, "operation"), form_of(op.kind)
         if form and "alignment" in form.attributes and not attrs.get("alignment"):
-            type = attrs.get("elem_type") or (op.operands[0].type if op.type is VOID else op.type)
-            type = op.operands[1].type if op.kind is ops.CMPXCHG else type
-            attrs["alignment"] = self.module.layout.alignment(
-                type if op.kind.form in ("load", "store", "alloca") else type.scalar
-            )
+            attrs["alignment"] = self.module.layout.alignment(_accessed_type(op))
         if "syncscope" in attrs or "ordering" in attrs or op.kind is ops.CMPXCHG:
             scope = attrs.get("syncscope", "system")
             attrs["syncscope"] = scope if scope in ops.SCOPES else _SCOPES.get(scope, "system")
@@ -212,127 +185,62 @@ class _Settler:
             attrs.setdefault("name", "")
         return attrs
 
-    def alloca(self, b: Builder, op: Op) -> Replacement:
+    def alloca(self, b: Builder, op: Op) -> Value:
         space, count = space_of(op.type), int_value(op.operands[0])
-        if space == LOCAL and count is not None and count >= 0:
-            return local_variable(
-                self.module, self.function, ArrayType(op.attrs["elem_type"], count)
-            )
+        type, operands = op.attrs["elem_type"], op.operands
+        if count is not None:
+            type, operands = type if count == 1 else ArrayType(type, max(count, 0)), [const(I32, 1)]
+            if space == LOCAL:
+                return local_variable(self.module, self.function, type)
         if space not in (PRIVATE, GENERIC):
             raise unsupported(op, f"in address space {spaces_of(self.module).number(space)}")
-        if count is not None and count != 1:
-            op.attrs = {**op.attrs, "elem_type": ArrayType(op.attrs["elem_type"], max(count, 0))}
-        operands = op.operands if count is None else [const(I32, 1)]
-        return b.cast(
-            ops.ADDRSPACECAST, b.append(ops.ALLOCA, POINTERS[PRIVATE], operands, op.attrs), op.type
-        )
+        slot = b.append(ops.ALLOCA, POINTERS[PRIVATE], operands, {**op.attrs, "elem_type": type})
+        return b.cast(ops.ADDRSPACECAST, slot, op.type)
 
-    def call(self, b: Builder, op: Op) -> Replacement:
+    def call(self, op: Op) -> None:
+        """Make it direct, and one of a mangled name a built-in."""
+        module = self.module
         if "callee" not in op.attrs:
-            target = getattr(op.operands[0], "value", None)
-            callee = self.module.symbols[target.symbol] if isinstance(target, Address) else None
-            given = FunctionType(
-                tuple(v.type for v in op.operands[1:]), tuple(r.type for r in op.results)
-            )
-            if not isinstance(callee, Function) or callee.signature is not given:
+            pointer, *op.operands = op.operands
+            target = getattr(pointer, "value", None)
+            found = module.symbols[target.symbol] if isinstance(target, Address) else None
+            given = FunctionType(tuple(types_of(op.operands)), tuple(types_of(op.results)))
+            if not isinstance(found, Function) or found.signature is not given:
                 raise unsupported(op, "through a pointer")
-            op.operands, op.attrs = op.operands[1:], {"callee": callee.symbol}
-        callee = self.module.function(op.attrs["callee"])
-        overload = callee.is_declaration and find_builtin(
-            callee.symbol, spaces_of(self.module), self.module.layout.pointer_bits
-        )
-        if not overload or (overload.function == "printf" and not _takes_builtins(self.module)):
-            return None
-        if (
-            callee.signature.params != tuple(param.ir for param in overload.params)
-            or op.type is not overload.result.ir
-        ):
-            raise CompileError.at(callee.loc, f"'{callee.symbol}' is a built-in of another type")
-        op.kind, op.attrs = overload, NO_ATTRS
-        return None
+            op.attrs = {"callee": found.symbol}
+        callee = module.function(op.attrs["callee"])
+        if not callee.is_declaration or (callee.symbol == "printf" and not _takes_builtins(module)):
+            return
+        if overload := find_builtin(callee.symbol, spaces_of(module), module.layout.pointer_bits):
+            params = tuple(param.ir for param in overload.params)
+            if callee.signature.params != params or op.type is not overload.result.ir:
+                raise CompileError.at(
+                    callee.loc, f"'{callee.symbol}' is a built-in of another type"
+                )
+            op.kind, op.attrs = overload, NO_ATTRS
 
-    def extra(self, b: Builder, op: Op) -> Replacement:
-        """One of `llvm_extras`."""
-        name, operands = op.kind.name.removeprefix("llvm.intr."), op.operands
-        if name == "prefetch":
-            return []
-        if op.kind.form == "unknown":
-            raise unsupported(op, "in code that is compiled")
-        if op.kind is llvm_extras.POISON:
-            return undef(op.type)
-        if name.startswith(tuple(_HINTS)):
-            return []
-        if name in _FIRST_OPERAND:
-            return operands[0]
-        if name in llvm_extras.LIBRARY_FUNCTIONS or name in ("powi", "ldexp"):
-            return _library(b, op, name)
-        if name in ("roundeven", "nearbyint"):
-            return b.unary(ops.RINT, operands[0])
-        if name in ("lround", "llround", "lrint", "llrint"):
-            rounded = (
-                call_library(b, op, "round", operands)
-                if "round" in name
-                else b.unary(ops.RINT, operands[0])
-            )
-            return b.cast(ops.FPTOSI, rounded, op.type)
-        if name.endswith(".with.overflow"):
-            return _with_overflow(b, op, name[:4])
-        if name.endswith(".inline"):
-            length = op.attrs["len"]
-            kind = ops.MEMCPY if name.startswith("memcpy") else ops.MEMSET
-            b.append(
-                kind,
-                VOID,
-                [*operands, length if isinstance(length, Const) else const(I64, length)],
-                flags=op.flags,
-            )
-            return []
-        if name in ("masked.expandload", "masked.compressstore"):
-            return _packed_access(b, op)
-        if name in ("stacksave", "stackrestore"):
-            return self.stack_mark(b, op, name)
-        raise unsupported(op, "in code that is compiled")
-
-    def stack_mark(self, b: Builder, op: Op, name: str) -> Replacement:
+    def stack_mark(self, b: Builder, op: Op) -> Replacement:
         if not self.has_growing_stack:
             return [undef(result.type) for result in op.results]
-        return b.append(ops.INTRINSIC, op.type, op.operands, {"intrin": f"llvm.{name}.p0"}).results
+        name = _STACK_INTRINSICS[op.kind is llvm_extras.STACK_RESTORE]
+        return b.append(ops.INTRINSIC, op.type, op.operands, {"intrin": name}).results
 
 
-def _library(b: Builder, op: Op, name: str) -> Value:
-    args = list(op.operands)
-    if isinstance(op.type, VectorType) and not isinstance(args[-1].type, VectorType):
-        args[-1] = b.splat(args[-1], op.type.count)
-    return call_library(b, op, name.replace("powi", "pown"), args)
+def _is_core(op: Op) -> bool:
+    """Those of `llvm_extras` each have a form of their own. Another intrinsic could abort LLVM."""
+    if op.kind.form in (op.kind.name, "unknown", "module", "function", "global"):
+        return False
+    if op.kind is ops.INTRINSIC:
+        return op.attrs["intrin"] in _STACK_INTRINSICS
+    return op.attrs.get("bin_op", "add") in _ATOMICS and "op_bundle_sizes" not in op.attrs
 
 
-def _with_overflow(b: Builder, op: Op, name: str) -> Value:
-    signed, kind = name[0] == "s", {"add": ops.ADD, "sub": ops.SUB, "mul": ops.MUL}[name[1:]]
-    type = op.operands[0].type
-    wide = IntType(2 * bits_of(type))
-    exact = b.op(kind, wide, [b.resize(value, wide, signed) for value in op.operands])
-    result = b.cast(ops.TRUNC, exact, type)
-    overflows = b.icmp("ne", exact, b.resize(result, wide, signed))
-    return b.insert_value(b.insert_value(undef(op.type), result, 0), overflows, 1)
-
-
-def _packed_access(b: Builder, op: Op) -> Sequence[Value]:
-    """Each lane's element lies as far on as there are lanes that are on before it."""
-    pointer, mask, value = op.operands if op.results else (*op.operands[1:], op.operands[0])
-    count = row_length(value.type)
-    if row_length(mask.type) != count:
-        raise unsupported(op, "with a mask of another length")
-    ones = totals = b.cast(ops.ZEXT, mask, vector(I32, count))
-    for shift in (1 << i for i in range((count - 1).bit_length())):
-        earlier = b.shuffle(
-            totals, zero(totals.type), [i - shift if i >= shift else count for i in range(count)]
-        )
-        totals = b.binary(ops.ADD, totals, earlier)
-    attrs = {"elem_type": value.type.scalar}
-    pointers = b.append(
-        ops.GEP, vector(pointer.type, count), [pointer, b.binary(ops.SUB, totals, ones)], attrs
-    )
-    if op.results:
-        return [b.append(ops.GATHER, op.type, [pointers, mask, value], {"alignment": 1})]
-    b.append(ops.SCATTER, VOID, [value, pointers, mask], {"alignment": 1})
-    return []
+def _accessed_type(op: Op) -> Type:
+    """The type whose alignment an access has unless it says otherwise."""
+    if op.kind is ops.ALLOCA:
+        allocated: Type = op.attrs["elem_type"]
+        return allocated
+    if op.kind in (ops.ATOMICRMW, ops.CMPXCHG):
+        return op.operands[1].type
+    type = op.operands[0].type if op.type is VOID else op.type
+    return type if op.kind in (ops.LOAD, ops.STORE) else type.scalar

@@ -131,3 +131,23 @@ class MemRefDescriptor(NamedTuple):
             low = indices.add(c, low, c.binary(ops.SMIN, reach, 0))
             high = indices.add(c, high, c.binary(ops.SMAX, reach, 0))
         return low, indices.select(c, self.is_empty(c), low, indices.add(c, high, 1))
+
+
+def word_pointer(c: Conversion, unranked: Value, index: Value) -> Value:
+    """A pointer to the size or stride with that index, counting all sizes first."""
+    place = fields_of(c, c.get(unranked), memref_of(unranked))[1]
+    return c.gep(I64, place, [indices.add(c, index, HEADER_WORDS)])
+
+
+def rank_of(c: Conversion, value: Value) -> Value:
+    type = memref_of(value)
+    return const(I64, len(type.shape)) if type.is_ranked else fields_of(c, c.get(value), type)[0]
+
+
+def byte_count(c: Conversion, element: Type, count: Value) -> Value:
+    return indices.mul(c, count, c.module.layout.size(element))
+
+
+def all_sizes(c: Conversion, type: MemRefType, dynamic: Sequence[Value]) -> list[Value]:
+    given = iter(c.get_all(dynamic))
+    return [next(given) if size is None else const(I64, size) for size in type.shape]

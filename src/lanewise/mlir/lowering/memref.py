@@ -1,4 +1,4 @@
-"""From the memref dialect to the llvm dialect."""
+"""From the memref dialect to the llvm dialect: allocation, access and questions."""
 
 from __future__ import annotations
 
@@ -8,9 +8,8 @@ from lanewise.ir import ops
 from lanewise.ir.constants import const, undef, zero
 from lanewise.ir.core import Op, Value
 from lanewise.ir.dialects import memref, scf
-from lanewise.ir.dialects.forms import mixed, parts
+from lanewise.ir.dialects.forms import parts
 from lanewise.ir.dialects.memref import memref_of
-from lanewise.ir.dialects.types import MemRefType
 from lanewise.ir.module import Global, Symbol
 from lanewise.ir.rewrite import replace_uses
 from lanewise.ir.types import I1, I64, VOID, ArrayType, IntType, Type, VectorType, bits_of, struct
@@ -18,14 +17,13 @@ from lanewise.mlir.attributes import UNIT, Dense
 from lanewise.mlir.lowering import bounds, indices, structured
 from lanewise.mlir.lowering.conversion import Conversion, Patterns, nested_arrays, unsupported
 from lanewise.mlir.lowering.descriptor import (
-    HEADER_WORDS,
     MemRefDescriptor,
-    descriptor_bytes,
+    all_sizes,
+    byte_count,
     element_ptr_type,
-    fields_of,
-    from_fields,
+    rank_of,
+    word_pointer,
 )
-from lanewise.mlir.lowering.views import Geometry, geometry_of
 from lanewise.mlir.materialize import from_elements
 from lanewise.mlir.rewriting import Replacement
 
@@ -44,15 +42,6 @@ def element_alignment(c: Conversion, type: Type) -> int:
     while isinstance(type, ArrayType | VectorType):
         type = type.element
     return c.module.layout.alignment(type)
-
-
-def _bytes(c: Conversion, element: Type, count: Value) -> Value:
-    return indices.mul(c, count, c.module.layout.size(element))
-
-
-def _sizes(c: Conversion, type: MemRefType, dynamic: Sequence[Value]) -> list[Value]:
-    given = iter(c.get_all(dynamic))
-    return [next(given) if size is None else const(I64, size) for size in type.shape]
 
 
 # Allocation
@@ -84,9 +73,9 @@ def _get_global(c: Conversion, op: Op) -> Replacement:
     if not isinstance(variable, Global):
         return None
     place = c.pooled.get(variable.symbol, variable.address)
-    return MemRefDescriptor.contiguous(c, type, zero(place.type), place, _sizes(c, type, ())).pack(
-        c, type
-    )
+    return MemRefDescriptor.contiguous(
+        c, type, zero(place.type), place, all_sizes(c, type, ())
+    ).pack(c, type)
 
 
 def _allocate(c: Conversion, op: Op, sizes: Sequence[Value]) -> MemRefDescriptor:
@@ -100,7 +89,7 @@ def _allocate(c: Conversion, op: Op, sizes: Sequence[Value]) -> MemRefDescriptor
     if op.kind is memref.ALLOCA:
         slot = c.stack_slot(element, count, pointer, alignment)
         return MemRefDescriptor.contiguous(c, type, zero(pointer), slot, sizes)
-    size = indices.add(c, _bytes(c, element, count), alignment)
+    size = indices.add(c, byte_count(c, element, count), alignment)
     raw = c.call_runtime("malloc", [size], c.default_pointer)
     if c.checked:
         c.check(c.icmp("ne", raw, zero(raw.type)), "cannot allocate {} bytes", size)
@@ -114,7 +103,7 @@ def _allocate(c: Conversion, op: Op, sizes: Sequence[Value]) -> MemRefDescriptor
 @MEMREF("memref.alloc memref.alloca")
 def _alloc(c: Conversion, op: Op) -> Value:
     type = memref_of(op)
-    return _allocate(c, op, _sizes(c, type, parts(op)["sizes"])).pack(c, type)
+    return _allocate(c, op, all_sizes(c, type, parts(op)["sizes"])).pack(c, type)
 
 
 def _free(c: Conversion, buffer: MemRefDescriptor) -> None:
@@ -130,9 +119,9 @@ def _dealloc(c: Conversion, op: Op) -> Replacement:
 @MEMREF("memref.realloc")
 def _realloc(c: Conversion, op: Op) -> Value:
     old, type = MemRefDescriptor.unpack(c, op.operands[0]), memref_of(op)
-    new = _allocate(c, op, _sizes(c, type, op.operands[1:]))
+    new = _allocate(c, op, all_sizes(c, type, op.operands[1:]))
     kept = c.binary(ops.SMIN, old.sizes[0], new.sizes[0])
-    c.append(ops.MEMCPY, VOID, [new.aligned, old.aligned, _bytes(c, old.element, kept)])
+    c.append(ops.MEMCPY, VOID, [new.aligned, old.aligned, byte_count(c, old.element, kept)])
     _free(c, old)
     return new.pack(c, type)
 
@@ -216,12 +205,14 @@ def _copy(c: Conversion, op: Op) -> Replacement:
     if ranked is None:
         _copy_unranked(c, op)
         return []
-    source, target = (_as_ranked(c, value, len(ranked.shape)) for value in op.operands)
+    source, target = (as_ranked(c, value, len(ranked.shape)) for value in op.operands)
     bounds.check_equal(c, source.sizes, target.sizes, "memref.copy from size {} to size {}")
     if all(type.is_ranked and type.layout is None for type in types):
         count = indices.row_major(c, const(I64, 1), source.sizes)[0]
         c.append(
-            ops.MEMMOVE, VOID, [target.aligned, source.aligned, _bytes(c, source.element, count)]
+            ops.MEMMOVE,
+            VOID,
+            [target.aligned, source.aligned, byte_count(c, source.element, count)],
         )
         return []
 
@@ -247,34 +238,23 @@ def _move(
     )
 
 
-def _word(c: Conversion, unranked: Value, index: Value) -> Value:
-    """A pointer to the size or stride with that index, counting all sizes first."""
-    place = fields_of(c, c.get(unranked), memref_of(unranked))[1]
-    return c.gep(I64, place, [indices.add(c, index, HEADER_WORDS)])
-
-
-def _rank_of(c: Conversion, value: Value) -> Value:
-    type = memref_of(value)
-    return const(I64, len(type.shape)) if type.is_ranked else fields_of(c, c.get(value), type)[0]
-
-
 def _copy_unranked(c: Conversion, op: Op) -> None:
     """Count through the elements, and take each count apart into subscripts."""
     buffers = [MemRefDescriptor.unpack(c, value) for value in op.operands]
-    rank, other_rank = (_rank_of(c, value) for value in op.operands)
+    rank, other_rank = (rank_of(c, value) for value in op.operands)
     bounds.check_equal(c, [rank], [other_rank], "memref.copy from rank {} to rank {}")
 
     def multiply(i: Value, carried: Sequence[Value]) -> Sequence[Value]:
-        size, other = (c.load(I64, _word(c, value, i), 8) for value in op.operands)
+        size, other = (c.load(I64, word_pointer(c, value, i), 8) for value in op.operands)
         bounds.check_equal(c, [size], [other], "memref.copy from size {} to size {}")
         return [c.binary(ops.MUL, carried[0], size)]
 
     def locate(i: Value, carried: Sequence[Value]) -> Sequence[Value]:
         rest, *positions = carried
-        size = c.load(I64, _word(c, op.operands[0], i), 8)
+        size = c.load(I64, word_pointer(c, op.operands[0], i), 8)
         subscript = c.binary(ops.UREM, rest, size)
         strides = [
-            c.load(I64, _word(c, value, indices.add(c, i, rank)), 8) for value in op.operands
+            c.load(I64, word_pointer(c, value, indices.add(c, i, rank)), 8) for value in op.operands
         ]
         moved = [
             indices.linear(c, p, [subscript], [s]) for p, s in zip(positions, strides, strict=True)
@@ -291,22 +271,33 @@ def _copy_unranked(c: Conversion, op: Op) -> None:
     structured.build_for(c, structured.build_for(c, rank, [const(I64, 1)], multiply)[0], (), move)
 
 
+def as_ranked(c: Conversion, value: Value, rank: int) -> MemRefDescriptor:
+    buffer = MemRefDescriptor.unpack(c, value)
+    if memref_of(value).is_ranked:
+        return buffer
+    bounds.check_equal(
+        c, [rank_of(c, value)], [const(I64, rank)], "a memref of rank {} is used as one of rank {}"
+    )
+    words = [c.load(I64, word_pointer(c, value, const(I64, i)), 8) for i in range(2 * rank)]
+    return buffer._replace(sizes=words[:rank], strides=words[rank:])
+
+
 # Questions
 
 
 @MEMREF("memref.rank")
 def _rank(c: Conversion, op: Op) -> Value:
-    return _rank_of(c, op.operands[0])
+    return rank_of(c, op.operands[0])
 
 
 @MEMREF("memref.dim")
 def _dim(c: Conversion, op: Op) -> Value:
     source, index = op.operands[0], c.get(op.operands[1])
     if c.checked:
-        rank = _rank_of(c, source)
+        rank = rank_of(c, source)
         c.check(c.icmp("ult", index, rank), "dimension {} of a memref of rank {}", index, rank)
     if not memref_of(source).is_ranked:
-        return c.load(I64, _word(c, source, index), 8)
+        return c.load(I64, word_pointer(c, source, index), 8)
     size, *others = MemRefDescriptor.unpack(c, source).sizes
     for i, other in enumerate(others, 1):
         size = indices.select(c, c.icmp("eq", index, i), other, size)
@@ -325,139 +316,3 @@ def _metadata(c: Conversion, op: Op) -> Replacement:
 @MEMREF("memref.extract_aligned_pointer_as_index")
 def _aligned_pointer(c: Conversion, op: Op) -> Value:
     return c.cast(ops.PTRTOINT, MemRefDescriptor.unpack(c, op.operands[0]).aligned, I64)
-
-
-# Casts and views
-
-
-@MEMREF("memref.assume_alignment memref.distinct_objects")
-def _unchanged(c: Conversion, op: Op) -> Replacement:
-    return c.get_all(op.operands)
-
-
-def _as_ranked(c: Conversion, value: Value, rank: int) -> MemRefDescriptor:
-    buffer = MemRefDescriptor.unpack(c, value)
-    if memref_of(value).is_ranked:
-        return buffer
-    bounds.check_equal(
-        c, [_rank_of(c, value)], [const(I64, rank)], "a memref of rank {} is used as one of rank {}"
-    )
-    words = [c.load(I64, _word(c, value, const(I64, i)), 8) for i in range(2 * rank)]
-    return buffer._replace(sizes=words[:rank], strides=words[rank:])
-
-
-def _unranked(c: Conversion, type: MemRefType, buffer: MemRefDescriptor, rank: Value) -> Value:
-    """A new unranked memref, whose sizes and strides are those in `buffer` or still to be set."""
-    words = indices.binary(c, ops.LSHR, descriptor_bytes(c, rank), 3)
-    place = c.stack_slot(I64, words, c.default_pointer)
-    for i, field in enumerate([buffer.allocated, buffer.aligned, *buffer.numbers]):
-        c.store(field, c.gep(I64, place, [i]), 8)
-    return from_fields(c, type, [rank, place])
-
-
-@MEMREF("memref.cast")
-def _cast(c: Conversion, op: Op) -> Value:
-    source, type = op.operands[0], memref_of(op)
-    if source.type is type:
-        return c.get(source)
-    if not type.is_ranked:
-        return _unranked(c, type, MemRefDescriptor.unpack(c, source), _rank_of(c, source))
-    buffer = _as_ranked(c, source, len(type.shape))
-    bounds.check_cast(c, buffer, type)
-    return buffer.pack(c, type)
-
-
-@MEMREF("memref.memory_space_cast")
-def _memory_space_cast(c: Conversion, op: Op) -> Value:
-    source, type = op.operands[0], memref_of(op)
-    buffer, pointer = MemRefDescriptor.unpack(c, source), element_ptr_type(c, type)
-    allocated, aligned = (
-        c.cast(ops.ADDRSPACECAST, p, pointer) for p in (buffer.allocated, buffer.aligned)
-    )
-    buffer = buffer._replace(allocated=allocated, aligned=aligned)
-    if type.is_ranked:
-        return buffer.pack(c, type)
-    rank, start = _rank_of(c, source), const(I64, 0)
-    result = _unranked(c, type, buffer, rank)
-    ends = [_word(c, value, start) for value in (c.restore(result, type), source)]
-    c.append(ops.MEMCPY, VOID, [*ends, indices.mul(c, rank, 16)])
-    return result
-
-
-@MEMREF(
-    "memref.subview memref.expand_shape memref.collapse_shape memref.transpose "
-    "memref.reinterpret_cast"
-)
-def _strided_view(c: Conversion, op: Op) -> Value:
-    source, type = MemRefDescriptor.unpack(c, op.operands[0]), memref_of(op)
-    offset, sizes, strides = geometry_of(
-        c, op, Geometry(source.offset, source.sizes, source.strides), c.get
-    )
-    view = source._replace(offset=offset, sizes=sizes, strides=strides).fixed_by(type)
-    if c.checked and op.kind is memref.SUBVIEW:
-        lists = [
-            c.get_all(mixed(op, name, f"static_{name}")) for name in ("offsets", "sizes", "strides")
-        ]
-        bounds.check_slice(c, source.sizes, *lists)
-    elif c.checked and op.kind is not memref.TRANSPOSE:
-        # How far a bare base or an unranked memref reaches is not known.
-        whole = c.origins.get(c.get(op.operands[0]), op.operands[0])
-        if memref_of(whole).shape or op.kind is not memref.REINTERPRET_CAST:
-            bounds.check_within(c, view, MemRefDescriptor.unpack(c, whole))
-    return view.pack(c, type)
-
-
-@MEMREF("memref.view")
-def _view(c: Conversion, op: Op) -> Value:
-    source, type = MemRefDescriptor.unpack(c, op.operands[0]), memref_of(op)
-    shift, sizes = c.get(op.operands[1]), _sizes(c, type, op.operands[2:])
-    view = MemRefDescriptor.contiguous(
-        c, type, source.allocated, c.offset(source.aligned, shift), sizes
-    )
-    if c.checked:
-        bounds.check_allocation(c, sizes, view.element)
-        length = _bytes(c, view.element, indices.row_major(c, const(I64, 1), sizes)[0])
-        bounds.check_slice(c, source.sizes, [shift], [length], [const(I64, 1)])
-    return view.pack(c, type)
-
-
-@MEMREF("memref.reshape")
-def _reshape(c: Conversion, op: Op) -> Value:
-    source, shape = (MemRefDescriptor.unpack(c, value) for value in op.operands)
-    type, one = memref_of(op), const(I64, 1)
-
-    def size_at(i: Value) -> Value:
-        size = c.load(
-            shape.element,
-            shape.pointer(c, shape.position(c, [i])),
-            element_alignment(c, shape.element),
-        )
-        return c.resize(size, I64, signed=True)
-
-    if type.is_ranked:
-        sizes = [
-            size_at(const(I64, i)) if n is None else const(I64, n) for i, n in enumerate(type.shape)
-        ]
-        view = MemRefDescriptor.contiguous(c, type, source.allocated, source.aligned, sizes)
-        bounds.check_allocation(c, sizes, source.element)
-        count, result = indices.row_major(c, one, sizes)[0], view.pack(c, type)
-    else:
-        rank = shape.sizes[0]
-        result = _unranked(c, type, source._replace(sizes=(), strides=()), rank)
-
-        def fill(step: Value, carried: Sequence[Value]) -> Sequence[Value]:
-            i = c.binary(ops.SUB, indices.add(c, rank, -1), step)
-            size = size_at(i)
-            for word, at in ((size, i), (carried[0], indices.add(c, i, rank))):
-                c.store(word, _word(c, c.restore(result, type), at), 8)
-            return [c.binary(ops.MUL, carried[0], size)]
-
-        count = structured.build_for(c, rank, [one], fill)[0]
-    if c.checked and memref_of(op.operands[0]).is_ranked:
-        bounds.check_equal(
-            c,
-            indices.row_major(c, one, source.sizes)[:1],
-            [count],
-            "memref.reshape of {} elements to {}",
-        )
-    return result

@@ -16,6 +16,7 @@ from lanewise.mlir.lowering.arith import ARITH, MATH, UB
 from lanewise.mlir.lowering.conversion import Conversion, Pattern, Patterns, reconcile
 from lanewise.mlir.lowering.functions import CF, FUNC
 from lanewise.mlir.lowering.memref import MEMREF, convert_global
+from lanewise.mlir.lowering.memref_casts import MEMREF_CASTS
 from lanewise.mlir.lowering.pooling import pool_variables
 from lanewise.mlir.lowering.printing import PRINTING
 from lanewise.mlir.lowering.vector import VECTOR
@@ -26,7 +27,7 @@ from lanewise.mlir.materialize import LOWERED
 from lanewise.mlir.parser import nested_modules
 
 _VECTOR = VECTOR, VECTOR_MATH, VECTOR_MEMORY, PRINTING
-EVERYTHING = ARITH, MATH, UB, CF, FUNC, MEMREF, *_VECTOR
+EVERYTHING = ARITH, MATH, UB, CF, FUNC, MEMREF, MEMREF_CASTS, *_VECTOR
 
 
 def merged(*tables: Patterns) -> dict[str, Pattern]:
@@ -110,7 +111,7 @@ _TABLE: dict[str, Callable[[Module], None]] = {
     "convert-cf-to-llvm": _conversion(CF),
     "convert-func-to-llvm": _conversion(FUNC),
     "convert-std-to-llvm": _conversion(ARITH, CF, FUNC),
-    "finalize-memref-to-llvm convert-memref-to-llvm": _conversion(MEMREF),
+    "finalize-memref-to-llvm convert-memref-to-llvm": _conversion(MEMREF, MEMREF_CASTS),
     "convert-vector-to-llvm": _conversion(*_VECTOR),
     "convert-to-llvm test-lower-to-llvm": _lower_everything,
     "reconcile-unrealized-casts": reconcile,
