@@ -193,6 +193,7 @@ SCATTER = define("llvm.intr.masked.scatter", "scatter", WRITES)  # (value, point
 CALL = define("llvm.call", "call", UNKNOWN)  # (arguments...); "callee", a symbol
 # One target's own intrinsic; "intrin" is its full LLVM name.
 INTRINSIC = define("llvm.call_intrinsic", "intrinsic", UNKNOWN)
+TRAP = define("llvm.intr.trap", "trap", READS | WRITES)  # ends the launch with a fault
 
 # A branch that closes a loop may have "unroll": a count, where 1 is never and 0 is fully.
 BR = define("llvm.br", "br", TERMINATOR)

@@ -183,6 +183,9 @@ class Instructions(dict[OpKind, Print]):
     def _fence(self, op: Op) -> str:
         return "fence" + self._order(op, "ordering")
 
+    def _trap(self, op: Op) -> str:
+        return self._intrinsic(Op(ops.INTRINSIC, op.type, (), {"intrin": "llvm.trap"}))
+
     def _memcpy(self, op: Op) -> str:
         overloads = [value.type for value in op.operands]
         if op.kind is ops.MEMSET:

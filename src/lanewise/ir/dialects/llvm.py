@@ -241,6 +241,7 @@ describe(
     "fence",
     Form("@ordering:ordering @syncscope:scope?", SCOPE + " @ordering {attrs}", rule=rules.fence),
 )
+describe("trap", Form("", "{attrs}"))
 describe("memcpy", Form("dst:ptr src:ptr len:int @isVolatile:is_volatile?"))
 describe("memset", Form("dst:ptr val:i8 len:int @isVolatile:is_volatile?"))
 

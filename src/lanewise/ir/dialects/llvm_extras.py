@@ -98,7 +98,6 @@ _op(
 )
 _op("intr.expect", same_types(2, "int"), "%lhs, %rhs {attrs} : !res")
 _op("intr.prefetch", "ptr:ptr", traits=WRITES)
-_op("intr.trap", "", "{attrs}", traits=WRITES)
 _op("intr.experimental.noalias.scope.decl", "@scope:any", "@scope {attrs}", traits=WRITES)
 
 _INLINE = "@len:any @isVolatile:is_volatile?"
