@@ -207,6 +207,14 @@ def test_unrolling(loop, stores):
     assert counts(f"{loop} p[i] = q[i];")["store"] == stores
 
 
+def test_a_sort_is_unrolled_only_if_its_array_then_fits_in_registers():
+    frame = "int v[7]; for (int i = 0; i < 7; i++) { v[i] = p[i]; INNER } *q = v[3];"
+    swap = "if (v[j] < v[j - 1]) { int low = v[j]; v[j] = v[j - 1]; v[j - 1] = low; }"
+    assert counts(frame.replace("INNER", f"for (int j = i; j > 0; j--) {swap}"))["alloca"] == 0
+    early = frame.replace("INNER", f"for (int j = i; j > 0 && v[j] < v[j - 1]; j--) {swap}")
+    assert len(loops_of(kernel_of(early))) == 2
+
+
 def test_a_barrier_is_never_copied():
     assert counts("for (int i = 0; i < 2; i++) barrier(CLK_LOCAL_MEM_FENCE);")["barrier"] == 1
 

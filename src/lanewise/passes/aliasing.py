@@ -5,6 +5,7 @@ Types say nothing here: kernels pun freely, and their authors expect that to wor
 
 from __future__ import annotations
 
+from functools import cache
 from typing import NamedTuple
 
 from lanewise.ir import ops
@@ -37,6 +38,7 @@ class Aliasing:
     def __init__(self, function: Function, module: Module) -> None:
         self.module = module
         self.layout = module.layout
+        self._size = cache(self.layout.store_size)
         self._places: dict[Value, Place] = {}
         self._bases: dict[tuple[object, ...], Value] = {}
         self._params = set(function.params)
@@ -69,8 +71,7 @@ class Aliasing:
     def overlap(self, first: Place, first_type: Type, second: Place, second_type: Type) -> bool:
         """Whether accesses of these types at these places may share a byte."""
         if first.base is second.base:
-            size = self.layout.store_size
-            return -size(second_type) < second.offset - first.offset < size(first_type)
+            return -self._size(second_type) < second.offset - first.offset < self._size(first_type)
         return self.may_share_object(first, second)
 
     def may_share_object(self, first: Place, second: Place) -> bool:

@@ -32,15 +32,20 @@ def trip_count(loop: Loop, loops: Loops, graph: Graph, limit: int) -> TripCount 
         if not all(graph.dominates(block, latch) for latch in loop.latches):
             continue
         staying = int(block.edges[0].block in loop)
-        conditions = [block.terminator.operands[0]]
-        # Either side of a joined test is enough to leave.
-        while conditions[0].kind is (ops.AND if staying else ops.OR) and len(conditions) < 4:
-            conditions[:1] = conditions[0].operands
-        for condition in conditions:
+        for condition in exit_conditions(block, loop):
             repeats = _simulate(condition, staying, counters, limit)
             if repeats is not None:
                 return TripCount(block, repeats)
     return None
+
+
+def exit_conditions(block: Block, loop: Loop) -> list[Value]:
+    """The parts of a block's joined test. Any one of them is enough to leave the loop."""
+    conditions = list(block.terminator.operands[:1])
+    joiner = ops.AND if block.edges[0].block in loop else ops.OR
+    while conditions and conditions[0].kind is joiner and len(conditions) < 4:
+        conditions[:1] = conditions[0].operands
+    return conditions
 
 
 def _counters(loop: Loop, graph: Graph) -> _Counters:

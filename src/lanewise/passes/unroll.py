@@ -11,11 +11,11 @@ from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.cfg import Graph
 from lanewise.ir.constants import const
-from lanewise.ir.core import Block, Op, Value
+from lanewise.ir.core import Block, Op
 from lanewise.ir.module import Function, Module
 from lanewise.ir.rewrite import Replacements, clone_blocks
 from lanewise.ir.types import I1
-from lanewise.passes.aliasing import Aliasing
+from lanewise.passes.array_indexing import array_indexing
 from lanewise.passes.folding.conditions import fold_branch
 from lanewise.passes.loop_edits import Copy, entering_edges, reconnect
 from lanewise.passes.mem2reg import has_allocas
@@ -26,7 +26,6 @@ _PLAIN_BUDGET = 128
 _ARRAY_BUDGET = 1024
 _HINTED_BUDGET = 4096
 _FUNCTION_BUDGET = 16_384  # in all the loops that one call unrolls
-_ARRAY_BYTES = 512
 
 
 def unroll(function: Function, module: Module) -> bool:
@@ -35,7 +34,7 @@ def unroll(function: Function, module: Module) -> bool:
     loops = Loops(graph)
     if not loops.all:
         return False
-    indexing = _array_indexing(function, module, graph, loops) if has_allocas(function) else set()
+    indexing = array_indexing(function, module, graph, loops) if has_allocas(function) else set()
     chosen: dict[Loop, TripCount] = {}
     waiting: set[Loop | None] = set()
     remaining = _FUNCTION_BUDGET
@@ -68,40 +67,15 @@ def _repeat_limit(loop: Loop, body: list[Op], size: int, indexing: set[Op]) -> i
     hints = [op.attrs["unroll"] for b in loop.latches if "unroll" in (op := b.terminator).attrs]
     if 1 in hints or any(op.kind.traits & ops.CONVERGENT or op.regions for op in body):
         return 0
-    if indexing.isdisjoint(body):
+    # An inner loop that indexes no such array will stay, and copies of a loop are costly.
+    inner = [[op for block in child.blocks for op in block.ops] for child in loop.children]
+    if any(map(indexing.isdisjoint, [body, *inner])):
         limit = 0 if loop.children else _PLAIN_BUDGET // size
     else:
         limit = _ARRAY_BUDGET // size
     if hints:
         limit = max(limit, min(hints[0] or _HINTED_BUDGET, _HINTED_BUDGET // size))
     return limit
-
-
-def _array_indexing(function: Function, module: Module, graph: Graph, loops: Loops) -> set[Op]:
-    """The variable steps into those small private arrays that only loop counters index."""
-    counted: set[Value] = set()
-    steps: dict[Value, list[Op]] = {}
-    hopeless: set[Value] = set()
-    aliasing, layout = Aliasing(function, module), module.layout
-
-    def is_counted(value: Value) -> bool:
-        return value.kind is ops.CONST or value in counted
-
-    for block in graph.order:
-        if (loop := loops.innermost.get(block)) and loop.header is block:
-            first = entering_edges(loop, graph)[0][1].args
-            counted.update(a for a, v in zip(block.args, first, strict=True) if is_counted(v))
-        for op in block.ops:
-            if op.kind is ops.GEP and (array := aliasing.place(op).root).kind is ops.ALLOCA:
-                assert isinstance(array, Op)
-                is_small = layout.size(array.attrs["elem_type"]) <= _ARRAY_BYTES
-                if not (is_small and all(map(is_counted, op.operands[1:]))):
-                    hopeless.add(array)
-                elif not counted.isdisjoint(op.operands):
-                    steps.setdefault(array, []).append(op)
-            elif op.operands and all(map(is_counted, op.operands)) and op.kind is not ops.ALLOCA:
-                counted.add(op)
-    return {op for array, found in steps.items() if array not in hopeless for op in found}
 
 
 def _copy_iterations(loop: Loop, trips: TripCount, start: Block) -> list[Copy]:
