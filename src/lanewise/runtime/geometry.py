@@ -16,6 +16,8 @@ Sizes = tuple[int, ...]
 
 _HEADER = struct.Struct(f"{abi.HEADER['end'] // 8}Q")
 _DEFAULT_GROUP = 256
+_TILE = 64
+_FEW_CORES = 4  # too few to make up for passing cache lines to and fro
 _PARALLEL_NANOSECONDS = 15_000  # less work is done before another thread could wake
 _CHUNK_NANOSECONDS = 10_000_000  # Ctrl-C and faults are noticed between chunks
 _GROUPS_PER_THREAD = 32
@@ -30,7 +32,8 @@ class Range(NamedTuple):
         """`rest` with the sizes to compile for."""
         local_size = self.local_size if self.is_uniform else None
         return rest._replace(
-            global_size=tuple(map(_typical, self.global_size)), local_size=local_size
+            global_size=tuple(_typical(size, prod(self.global_size)) for size in self.global_size),
+            local_size=local_size,
         )
 
     @property
@@ -48,13 +51,14 @@ class Range(NamedTuple):
         return tuple(int(self.offset[d] + group[d] * size + local_id[d]) for d, size in sizes)
 
 
-def _typical(size: int) -> int:
-    """One of a few sizes that stand for all: as large, roughly, and as evenly divided."""
-    if size < 4:
+def _typical(size: int, items: int) -> int:
+    """One of a few sizes that stand for all: as large, roughly, and as evenly divided. A small
+    launch gets narrow vectors, so that there are enough of them for the threads."""
+    if size < 8:
         return 1
     if size <= 16:
         return 16 - (size != 16)
-    if size < 6 * abi.MAX_WIDTH and size % abi.MAX_WIDTH:
+    if -size % abi.MAX_WIDTH * 8 > size or items < 8 * abi.MAX_WIDTH:
         return 48 - (size % 16 != 0)
     return 16 * abi.MAX_WIDTH - (size % abi.MAX_WIDTH != 0)
 
@@ -103,9 +107,11 @@ def _convenient_group(whole: Sizes, entry: abi.Entry, threads: int) -> Sizes:
     items = prod(whole) if threads == 1 else prod(whole) // (threads * _GROUPS_PER_THREAD)
     room = max(1, min(items, int(_CHUNK_NANOSECONDS / entry.cost), 1 << 16))
     group = [1] * len(whole)
+    is_tiled = entry.prefers_tiles and prod(whole) > whole[entry.dimension]
     for d in sorted(range(len(whole)), key=lambda d: d != entry.dimension):
         unit = entry.width if d == entry.dimension else 1
-        group[d] = max(1, min(whole[d], align_up(max(room, 1), unit)))
+        wanted = min(room, _TILE) if is_tiled else room
+        group[d] = max(1, min(whole[d], align_up(max(wanted, 1), unit)))
         room //= group[d]
     return tuple(group)
 
@@ -127,7 +133,9 @@ def lay_out(
     """`local_bytes` are those of the arguments, and `address` is the entry point's."""
     nanoseconds = prod(launch.global_size) * entry.cost
     # Loops may run far longer than their cost supposes.
-    threads = cores if nanoseconds * (30 if entry.has_loops else 1) > _PARALLEL_NANOSECONDS else 1
+    threads = cores if entry.has_loops or nanoseconds > _PARALLEL_NANOSECONDS else 1
+    if entry.is_contended and cores <= _FEW_CORES:
+        threads = 1
     if not entry.sees_groups:
         launch = launch._replace(local_size=_convenient_group(launch.global_size, entry, threads))
     whole, group, groups = ((*sizes, 1, 1)[:3] for sizes in (*launch[:2], launch.groups))

@@ -120,6 +120,11 @@ class Shape(NamedTuple):
     disjoint: bool = False  # no two buffers overlap
 
     @property
+    def lanes_available(self) -> tuple[int, ...]:
+        """The most lanes that each dimension can fill."""
+        return self.local_size or self.global_size or (MAX_WIDTH,)
+
+    @property
     def dimensions(self) -> int:
         return len(self.global_size) if self.global_size else 3
 
@@ -137,6 +142,8 @@ class Entry(NamedTuple):
     private_bytes: int  # for each lane, or with barriers for each work-item
     cost: float  # a guess at the nanoseconds for one work-item
     has_loops: bool
+    prefers_tiles: bool  # neighbours in other dimensions use the same cache lines, so run them soon
+    is_contended: bool  # threads would mostly wait for one another's atomics
     written: frozenset[int]  # the parameters that it may write through
     objects: tuple[Object, ...]
     sites: tuple[Site, ...]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from lanewise.analysis.divergence import Flow
 from lanewise.analysis.linear import LinearForms
@@ -10,11 +10,12 @@ from lanewise.analysis.loops import Loop
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.constants import const, int_value
-from lanewise.ir.core import Block, Op, Region, Value
+from lanewise.ir.core import Op, Region, Value
 from lanewise.ir.rewrite import Replacements, defining_blocks
 from lanewise.ir.types import I64, VOID
 from lanewise.simd import abi
 from lanewise.simd.machine_ops import RAISE, READ, WRITE, Inputs, access_of, site_of
+from lanewise.simd.plan import Plan
 
 _UNROLL = 4
 _MOST_STEPS = 32
@@ -150,11 +151,8 @@ def counted_loops(flow: Flow) -> Iterator[CountedLoop]:
                 yield found
 
 
-def improve_counted_loops(
-    inputs: Inputs, flow: Flow, width: int, gathers: Callable[[Op, Block], bool]
-) -> bool:
-    """For small objects only. Says whether it added loops. `gathers` tells the reads that do so
-    in a uniform loop."""
+def improve_counted_loops(inputs: Inputs, flow: Flow, plan: Plan) -> bool:
+    """For small objects only. Says whether it added loops."""
     changed = False
     for found in list(counted_loops(flow)):
         blocks = found.loop.blocks
@@ -163,12 +161,12 @@ def improve_counted_loops(
             continue
         # It ends when its object does, so it need not watch for Ctrl-C.
         found.loop.latches[0].terminator.attrs = {"ends_soon": True}
-        if width == 1:
+        if plan.width == 1:
             found.check_ahead(inputs.of_kind("launch"))
             continue
         # Where each lane walks along its own row, a few elements at once cost no more than one.
         walks_rows = any(
-            op.kind is READ and step == access_of(op).size <= 4 and gathers(op, found.loop.header)
+            op.kind is READ and step == access_of(op).size <= 4 and op in plan.row_walks
             for op, step in found.walks.items()
         )
         is_straight = all(len(block.edges) == 1 for block in list(blocks)[1:])

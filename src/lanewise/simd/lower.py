@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import NamedTuple
 
 from lanewise.analysis.divergence import Flow
@@ -26,7 +25,7 @@ from lanewise.simd.machine_ops import BARRIER, Inputs
 from lanewise.simd.normalize import normalize
 from lanewise.simd.objects import Objects
 from lanewise.simd.phases import Phase, split_at_barriers
-from lanewise.simd.plan import Planner
+from lanewise.simd.plan import choose_plan
 from lanewise.simd.pointers import PointerLowering
 from lanewise.simd.private import place_private_variables
 from lanewise.simd.proofs import drop_proven_checks
@@ -68,12 +67,9 @@ def lower_kernel(
         PointerLowering(each, origins[each.function], objects, module, request.check != "off").run()
         _prepare(each, module, shape, watcher)
 
-    sizes = shape.local_size or shape.global_size or (abi.MAX_WIDTH,)
     flow = Flow(kernel.body)
-    planner = Planner(inputs, flow, shape, request.processor)
-    plan = planner.choose(sizes, request.width)
-    gathers = partial(planner.gathers_evenly, plan)
-    if shape.small_objects and improve_counted_loops(inputs, flow, plan.width, gathers):
+    plan = choose_plan(inputs, flow, shape, request.processor, request.width)
+    if shape.small_objects and improve_counted_loops(inputs, flow, plan):
         _coalesce(inputs, shape)
         normalize(kernel.body)
         flow = Flow(kernel.body)
@@ -88,7 +84,9 @@ def lower_kernel(
         phases = [Phase(kernel.body, flow=flow)]
 
     is_known = shape.local_size or (shape.global_size and not request.sees_groups)
-    whole = plan.width == 1 or (bool(is_known) and sizes[plan.dimension] % plan.width == 0)
+    whole = plan.width == 1 or (
+        bool(is_known) and shape.lanes_available[plan.dimension] % plan.width == 0
+    )
     setting = Setting(
         request.symbol,
         module,
@@ -113,6 +111,8 @@ def lower_kernel(
         private_bytes=objects.private_bytes,
         cost=plan.cycles / _CYCLES_PER_NANOSECOND,
         has_loops=bool(flow.loops.all or callees),
+        prefers_tiles=bool(flow.loops.all or plan.row_walks),
+        is_contended=plan.is_contended,
         written=frozenset(i for i, p in enumerate(declared) if p in origins[kernel].written),
         objects=tuple(watcher.described(shape.disjoint) if watcher else objects.described),
         sites=tuple(sites),

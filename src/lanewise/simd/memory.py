@@ -11,16 +11,17 @@ from lanewise.ir.types import I8, I32, I64, VOID, ArrayType, StructType, Type, b
 from lanewise.simd.atomics import Atomics
 from lanewise.simd.bounds import Bounds, Index
 from lanewise.simd.lanes import Lanes, Mask
-from lanewise.simd.machine_ops import PROBE, READ, SERIAL, access_of
+from lanewise.simd.machine_ops import PROBE, READ, SERIAL, Access, access_of
 from lanewise.simd.moves import Moves
 
 _MOST_PITCH = 8
 _ROW_BYTES = 16  # the most that one lane of a gather moves at once
 
 
-def is_dense(step: int, size: int, width: int) -> bool:
+def is_dense(step: int, access: Access, width: int) -> bool:
     """Whether lanes that far apart are worth loading together with what lies between."""
-    return step % size == 0 and abs(step) <= size * min(width, _MOST_PITCH)
+    most = min(width, max(_MOST_PITCH, min(2 * len(access.parts), 2 * _MOST_PITCH)))
+    return step % access.size == 0 and abs(step) <= access.size * most
 
 
 class Memory:
@@ -47,7 +48,7 @@ class Memory:
         if (
             stride is None
             or op.kind is PROBE
-            or not is_dense(stride.step, access_of(op).size, lanes.width)
+            or not is_dense(stride.step, access_of(op), lanes.width)
         ):
             return self._scattered(op, mask)
         step, passed = stride.step, set(self.bounds.passed)
@@ -72,7 +73,7 @@ class Memory:
         pointer = pure.step(I8, pure.pointer(lanes.scalar(base)), start)
         if step == 0:
             return self._uniform(op, pointer, mask)
-        if op.kind is SERIAL or not is_dense(step, access.size, lanes.width):
+        if op.kind is SERIAL or not is_dense(step, access, lanes.width):
             steps = lanes.steps(I32 if abs(step) < 1 << 24 else I64, step)
             return self._at(
                 op, lambda delta: pure.step(I8, pure.step(I8, pointer, delta), steps), mask

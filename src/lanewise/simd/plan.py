@@ -7,12 +7,16 @@ best left scalar.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from itertools import islice
+from math import prod
 from typing import NamedTuple
 
 from lanewise.analysis.divergence import Divergence, Flow
+from lanewise.analysis.loops import Loop
 from lanewise.analysis.strides import Strides
 from lanewise.ir import ops
-from lanewise.ir.core import Block, Op, Value
+from lanewise.ir.core import Op, Value
 from lanewise.ir.layout import power_of_two_above
 from lanewise.ir.types import FloatType, IntType
 from lanewise.simd import abi
@@ -23,8 +27,11 @@ from lanewise.targets.processors import Processor
 
 _TRIPS = 16
 _DEEPEST = 4
-_MOST_CODE = 600  # vector instructions, beyond which more lanes are not worth the time to compile
+# Vector instructions, beyond which more lanes are not worth the time to compile them.
+_MOST_CODE, _MOST_CODE_WITH_LOOPS = 600, 1000
 _MOST_REGISTERS = 4  # for one value
+_ATOMIC = 20
+_LINEAR = ops.ADD, ops.SUB, ops.MUL, ops.SHL, ops.SEXT, ops.ZEXT, ops.TRUNC
 _DIVISIONS = ops.SDIV, ops.UDIV, ops.SREM, ops.UREM
 
 
@@ -33,130 +40,157 @@ class Plan(NamedTuple):
     dimension: int
     cycles: float  # for one work-item
     reason: str = ""  # for a width of 1
+    row_walks: frozenset[Op] = frozenset()  # accesses in which each lane has a row of its own
+    is_contended: bool = False  # it does little but update shared memory atomically
 
     def __str__(self) -> str:
         if self.width == 1:
-            return f"one work-item at a time, as {self.reason or 'there are no more to fill lanes'}"
+            return f"one work-item at a time, as {self.reason}"
         return f"{self.width} work-items at a time, along dimension {self.dimension}"
 
 
-class Planner:
-    def __init__(self, inputs: Inputs, flow: Flow, shape: abi.Shape, processor: Processor) -> None:
-        self.inputs = inputs
+def choose_plan(
+    inputs: Inputs, flow: Flow, shape: abi.Shape, processor: Processor, forced_width: int
+) -> Plan:
+    scalar = Plan(1, 0, _total(flow, set(), _scalar_cost))
+    if reason := "the options ask" * (forced_width == 1) or _obstacle(flow):
+        return scalar._replace(reason=reason)
+    sizes = shape.lanes_available
+    dimensions = [d for d, size in enumerate(sizes) if size > 1] or [0] * bool(forced_width)
+    plans = [_Candidate(inputs, flow, shape, processor, d).plan(forced_width) for d in dimensions]
+    # A later dimension must win clearly: rows usually run along the first.
+    best = min(plans, key=lambda plan: plan.cycles * (1.2 if plan.dimension else 1), default=scalar)
+    if best.width == 1 or not (forced_width or best.cycles < scalar.cycles):
+        reason = "lanes would cost more than they save"
+        return scalar._replace(reason=reason, is_contended=best.is_contended)
+    return best
+
+
+def _obstacle(flow: Flow) -> str:
+    for block in flow.order:
+        for op in block.ops:
+            if op.kind is ops.CALL:
+                return "it calls a function that is too large to inline"
+            waits = op.kind is SERIAL and block in flow.loops.innermost
+            if waits and op.attrs.get("bin_op", "xchg") == "xchg":
+                return "work-items may wait for one another in a loop"
+    return ""
+
+
+def _total(flow: Flow, divergent: set[Loop], cost: Callable[[Op], float]) -> float:
+    total = 1.0
+    for block in flow.order:
+        loops = islice(flow.loops.around(block), _DEEPEST)
+        trips = prod(_TRIPS * (1.5 if loop in divergent else 1) for loop in loops)
+        total += trips * sum(map(cost, block.ops))
+    return total
+
+
+class _Candidate:
+    """The kernel with lanes along one dimension."""
+
+    def __init__(
+        self, inputs: Inputs, flow: Flow, shape: abi.Shape, processor: Processor, dimension: int
+    ) -> None:
         self.flow = flow
-        self.shape = shape
         self.processor = processor
+        self.dimension = dimension
+        self.size = shape.lanes_available[dimension]
+        self.lanes = min(processor.lanes, power_of_two_above(self.size))
         self.interleaved = interleavable(inputs)
-        self.own = set(inputs.of_kind("own"))
-        self._found: dict[int, tuple[Divergence, Strides]] = {}
+        ids = inputs.along(dimension)
+        self.divergence = Divergence(flow, [*ids, *inputs.of_kind("own")])
+        self.varying = self.divergence.varying
+        self.strides = Strides(flow.order, self.varying, ids, self.lanes, shape.small_objects)
+        self.ids = ids
 
-    def choose(self, sizes: tuple[int, ...], forced_width: int = 0) -> Plan:
-        """`sizes` are the most lanes that each dimension can fill."""
-        scalar = Plan(1, 0, self._cost(Divergence(self.flow, None), None, 1))
-        if forced_width == 1:
-            return scalar._replace(reason="the options ask")
-        if reason := self._obstacle():
-            return scalar._replace(reason=reason)
-        dimensions = [d for d, size in enumerate(sizes) if size > 1] or [0]
-        plans = [self._along(d, sizes[d], forced_width) for d in dimensions]
-        # A later dimension must win clearly: rows usually run along the first.
-        best = min(plans, key=lambda plan: plan.cycles * (1.2 if plan.dimension else 1))
-        if best.width > 1 and (forced_width or best.cycles < scalar.cycles):
-            return best
-        return scalar._replace(reason="lanes would cost more than they save")
-
-    def gathers_evenly(self, plan: Plan, read: Op, header: Block) -> bool:
-        """Whether a read in a loop is a gather, and all lanes make the same number of trips."""
-        divergence, strides = self._found[plan.dimension]
-        is_uniform = self.flow.headers[header] not in divergence.divergent_loops
-        return is_uniform and self._gathers(read, divergence, strides)
-
-    def _obstacle(self) -> str:
-        for block in self.flow.order:
-            for op in block.ops:
-                if op.kind is ops.CALL:
-                    return "it calls a function that is too large to inline"
-                waits = op.kind is SERIAL and block in self.flow.loops.innermost
-                if waits and op.attrs.get("bin_op", "xchg") == "xchg":
-                    return "work-items may wait for one another in a loop"
-        return ""
-
-    def _along(self, dimension: int, size: int, forced_width: int) -> Plan:
-        ids = self.inputs.along(dimension)
-        divergence = Divergence(self.flow, [*ids, *self.own])
-        if not all(map(_widens, divergence.varying)):
+    def plan(self, forced_width: int) -> Plan:
+        if not all(map(_widens, self.varying)):
             return Plan(1, 0, float("inf"))
-        lanes = min(self.processor.lanes, power_of_two_above(size))
-        strides = Strides(self.flow.order, divergence.varying, ids, lanes, self.shape.small_objects)
-        self._found[dimension] = divergence, strides
-        width = forced_width or self._width(divergence, strides, lanes, size)
-        filled = size / (-(-size // lanes) * lanes)
-        return Plan(width, dimension, self._cost(divergence, strides, lanes) / lanes / filled)
+        cycles = _total(self.flow, self.divergence.divergent_loops, self._cost)
+        cycles *= -(-self.size // self.lanes) / self.size
+        row_walks = self._row_walks()
+        width = forced_width or self._width(row_walks)
+        return Plan(width, self.dimension, cycles, "", row_walks, self._is_contended(cycles))
 
-    def _width(self, divergence: Divergence, strides: Strides, lanes: int, size: int) -> int:
-        """Several registers at once hide latency and share the scalar work, but take longer to
-        compile, and a loop must still keep what it carries in registers."""
-        varying, code = divergence.varying, 0.0
+    def _row_walks(self) -> frozenset[Op]:
+        """The gathers whose offsets follow from the ids alone, but not by a guess."""
+        regular, found = set(self.ids), []
         for block in self.flow.order:
             for op in block.ops:
-                if op in varying and op.kind in ACCESSES:
-                    code += self._access_code(op, divergence, strides, lanes)
-                elif op in varying and op not in strides.known:
+                if op not in self.varying:
+                    continue
+                if op.kind in ACCESSES:
+                    is_far = op.operands[1] in regular and op.operands[0] not in self.varying
+                    found += [op] * (is_far and self._gathers(op))
+                elif op.kind in _LINEAR and regular.issuperset(self.varying & {*op.operands}):
+                    regular.add(op)
+        return frozenset(found)
+
+    def _is_contended(self, cycles: float) -> bool:
+        always = [b for b in self.flow.order if len(self.divergence.waiting[b]) <= 1]
+        updates = {op for b in always for op in b.ops if op.kind is SERIAL and self._gathers(op)}
+        shared = _total(self.flow, set(), lambda op: op in updates and access_of(op).shared) - 1
+        return shared * _ATOMIC > 0.7 * cycles
+
+    def _width(self, row_walks: frozenset[Op]) -> int:
+        """Several registers at once hide latency and share the scalar work, but take longer to
+        compile, and what is live at once must still fit in registers."""
+        loops, code, live = self.flow.loops, 1.0, 1
+        for block in self.flow.order:
+            for op in block.ops:
+                if op in row_walks and block in loops.innermost:
+                    return self.lanes  # more rows at once would evict one another from the cache
+                if op in self.varying and op.kind in ACCESSES:
+                    code += self._access_code(op)
+                    live = max(live, 2 * min(len(access_of(op).parts), self._pitch(op)))
+                elif op in self.varying and op not in self.strides.known:
                     code += _registers(op)
-        carried = [
-            sum(_registers(arg) for arg in loop.header.args if arg in varying)
-            for loop in self.flow.loops.all
-        ]
-        room = min(_MOST_CODE / (code + 1), self.processor.registers / max([1, *carried]))
-        width = lanes
-        while width < abi.MAX_WIDTH and 2 * width <= lanes * min(room, _MOST_REGISTERS):
-            if -size % (2 * width) * 8 > size:  # too many lanes would idle
+        for loop in loops.all:
+            live = max(live, sum(_registers(a) for a in loop.header.args if a in self.varying))
+        most = _MOST_CODE_WITH_LOOPS if loops.all else _MOST_CODE
+        room = min(most / code, self.processor.registers / live, _MOST_REGISTERS)
+        width = self.lanes
+        while 2 * width <= min(abi.MAX_WIDTH, self.lanes * room):
+            if -self.size % (2 * width) * 8 > self.size:  # too many lanes would idle
                 break
             width *= 2
         return width
 
-    def _access_code(self, op: Op, divergence: Divergence, strides: Strides, lanes: int) -> float:
+    def _access_code(self, op: Op) -> float:
         """Roughly the instructions for one register of an access."""
-        access, stride = access_of(op), strides.of(op.operands[1])
-        if self._gathers(op, divergence, strides):
+        access, stride = access_of(op), self.strides.of(op.operands[1])
+        if op.kind is SERIAL:
+            return 20
+        if self._gathers(op):
             is_one = len(access.parts) == 1 and access.size >= 4 and self.processor.predicated
-            return 8 if is_one or op.kind is SERIAL else 3 * lanes
-        even = 3 * self._access_cost(op, divergence, strides, lanes)
+            return 8 if is_one else 3 * self.lanes * -(-len(access.parts) // 4)
+        even = 3 * self._cost(op)
         return even + 8 * len(access.parts) if stride and stride.guesses else even
 
-    def _cost(self, divergence: Divergence, strides: Strides | None, lanes: int) -> float:
-        total = 1.0
-        for block in self.flow.order:
-            weight = 1.0
-            for loop in list(self.flow.loops.around(block))[:_DEEPEST]:
-                weight *= _TRIPS * (1.5 if loop in divergence.divergent_loops else 1)
-            for op in block.ops:
-                if strides is None or op not in divergence.varying:
-                    total += weight * _scalar_cost(op)
-                elif op.kind in ACCESSES:
-                    total += weight * self._access_cost(op, divergence, strides, lanes)
-                elif op.kind in _DIVISIONS and _registers(op) > 1:
-                    total += weight * lanes * _scalar_cost(op)
-                elif op not in strides.known:
-                    total += weight * 2 * _registers(op) * _scalar_cost(op)
-        return total
+    def _cost(self, op: Op) -> float:
+        if op not in self.varying:
+            return _scalar_cost(op)
+        if op.kind is SERIAL or (op.kind in _DIVISIONS and _registers(op) > 1):
+            return self.lanes * _scalar_cost(op)
+        if op.kind not in ACCESSES:
+            return 0 if op in self.strides.known else 2 * _registers(op) * _scalar_cost(op)
+        parts = len(access_of(op).parts)
+        if self._gathers(op):
+            return self.lanes * (1.5 if op.kind is READ else 2) * (parts + 1) / 2
+        pitch = self._pitch(op)
+        return 1 + parts + (pitch * pitch.bit_length() if pitch > 1 else 0)
 
-    def _gathers(self, op: Op, divergence: Divergence, strides: Strides) -> bool:
+    def _pitch(self, op: Op) -> int:
+        stride = self.strides.of(op.operands[1])
+        return abs(stride.step) // access_of(op).size if stride else 1
+
+    def _gathers(self, op: Op) -> bool:
         base, offset = op.operands[:2]
         if base in self.interleaved:
-            return offset in divergence.varying
-        stride = None if base in divergence.varying else strides.of(offset)
-        return stride is None or not is_dense(stride.step, access_of(op).size, strides.lanes)
-
-    def _access_cost(self, op: Op, divergence: Divergence, strides: Strides, lanes: int) -> float:
-        parts = len(access_of(op).parts)
-        if op.kind is SERIAL:
-            return lanes * _scalar_cost(op)
-        if self._gathers(op, divergence, strides):
-            return lanes * (1.5 if op.kind is READ else 2) * (parts + 1) / 2
-        stride = strides.of(op.operands[1])
-        spread = abs(stride.step) // access_of(op).size if stride else 1
-        return 1 + parts + (spread * spread.bit_length() if spread > 1 else 0)
+            return offset in self.varying
+        stride = None if base in self.varying else self.strides.of(offset)
+        return stride is None or not is_dense(stride.step, access_of(op), self.lanes)
 
 
 def _widens(value: Value) -> bool:
@@ -171,7 +205,7 @@ def _registers(value: Value) -> int:
 def _scalar_cost(op: Op) -> float:
     if op.kind in ACCESSES and op.kind is not PROBE:
         access = access_of(op)
-        return 20 if op.kind is SERIAL and access.shared else 0.5 * len(access.parts) + 0.5
+        return _ATOMIC if op.kind is SERIAL and access.shared else 0.5 * len(access.parts) + 0.5
     if op.kind is ops.CALL:
         return 1000
     slow = op.kind in _DIVISIONS and op.operands[1].kind is not ops.CONST

@@ -86,6 +86,6 @@ def _access(op: Op, found: Divergence, strides: Strides) -> str:
     elif abs(stride.step) == access.size:
         pattern = "contiguous"
     else:
-        way = "shuffled" if is_dense(stride.step, access.size, strides.lanes) else "lane by lane"
+        way = "shuffled" if is_dense(stride.step, access, strides.lanes) else "lane by lane"
         pattern = f"strided ({stride.step} bytes, {way})"
     return f"{pattern} {access.action}{' where a test allows' * bool(stride.guesses)}{check}"
