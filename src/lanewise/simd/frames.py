@@ -176,16 +176,32 @@ class KernelBuilder:
     def build(self) -> Function:
         code, frame = self.code, self.frame
         x_begin, x_end, *others = frame.function.params[3:]
+        exits = [
+            (n, op.attrs["phase"]) for n, phase in enumerate(self.phases) for op in phase.exits
+        ]
+        repeated = {target for source, target in exits if target <= source}
         with self._loop(x_begin, x_end, 1) as x:
             self._describe_group([x, *others])
             code.br(self.heads[0])
             for number, phase in enumerate(self.phases):
                 code.enter(self.heads[number])
+                if number in repeated:
+                    self._poll()
                 self._phase(phase)
             code.enter(self.heads[END])
         code.ret(const(I32, 0))
         frame.function.linkage = "external"
         return frame.finish()
+
+    def _poll(self) -> None:
+        """A loop around a barrier has no latch in any phase, but must still be able to stop."""
+        code = self.code
+        leave, onward = code.new_block(), code.new_block()
+        stopped = code.load(I32, self.frame.stop, 4, ops.VOLATILE)
+        code.cond_br(code.icmp("ne", stopped, 0), leave, onward)
+        code.enter(leave)
+        code.ret(const(I32, 1))
+        code.enter(onward)
 
     @contextmanager
     def _loop(self, begin: Value, end: Value, step: int) -> Iterator[Value]:

@@ -65,12 +65,12 @@ def lower_kernel(
     watcher = Watcher(objects, sites, module) if request.check == "full" else None
     for each in (*callees, inputs):
         PointerLowering(each, origins[each.function], objects, module, request.check != "off").run()
-        _prepare(each, module, shape, watcher)
+        _prepare(each, objects, module, shape, watcher)
 
     flow = Flow(kernel.body)
     plan = choose_plan(inputs, flow, shape, request.processor, request.width)
     if shape.small_objects and improve_counted_loops(inputs, flow, plan):
-        _coalesce(inputs, shape)
+        _coalesce(inputs, objects, shape)
         normalize(kernel.body)
         flow = Flow(kernel.body)
     if request.remarks:
@@ -157,19 +157,23 @@ def _copy_changed_arguments(function: Function, origins: Origins, module: Module
             function.entry.ops[:0] = copying
 
 
-def _prepare(inputs: Inputs, module: Module, shape: abi.Shape, watcher: Watcher | None) -> None:
+def _prepare(
+    inputs: Inputs, objects: Objects, module: Module, shape: abi.Shape, watcher: Watcher | None
+) -> None:
     function = inputs.function
     cleanup(function, module)
     drop_proven_checks(inputs, shape.local_size)
     if watcher:
         watcher.instrument(inputs, shape.dimensions)
-    _coalesce(inputs, shape)
+    _coalesce(inputs, objects, shape)
     if function.is_kernel:
         split_cursors(function.body, inputs.of_kind("local_id"))
     normalize(function.body)
 
 
-def _coalesce(inputs: Inputs, shape: abi.Shape) -> None:
+def _coalesce(inputs: Inputs, objects: Objects, shape: abi.Shape) -> None:
     separate = set(inputs.of_kind("arena", "own", "global", "block"))
-    separate.update(inputs.of_kind("launch") if shape.disjoint else ())
+    if shape.disjoint:  # an argument that is a number may be an address in any of the buffers
+        starts = {object.argument for object in objects.described}
+        separate.update(v for v in inputs.of_kind("launch") if inputs.meaning[v].key in starts)
     coalesce(inputs.function, LinearForms(32 if shape.small_objects else 64), separate)

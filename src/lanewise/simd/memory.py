@@ -43,6 +43,8 @@ class Memory:
         base, offset, extent = op.operands[:3]
         is_one_object = base not in lanes.varying and extent not in lanes.varying
         stride = lanes.strides.of(offset) if is_one_object else None
+        if stride is not None and abs(stride.step) * lanes.width >= 1 << 31:
+            stride = None  # the offsets may wrap round within one vector
         if stride is not None and not stride.guesses:
             return self._evenly_spaced(op, stride.step, mask)
         if (

@@ -70,9 +70,10 @@ class Objects:
         if count is None:
             raise CompileError.at(alloca.loc, "a kernel cannot allocate a variable amount")
         type, alignment = alloca.attrs["elem_type"], alloca.attrs.get("alignment", 1)
-        size = self._limited(self.layout.size(type) * count, alloca)
+        size = self._limited(self.layout.size(type) * count, alignment, alloca)
         if per_item:
             start = Input("own", self.reserve_private(size, alignment))
+            self.private_bytes += _GAP
         else:
             start = self._reserve_local(size, alignment)
         number = self._describe("private", alloca.attrs.get("name", ""), type, size)
@@ -115,11 +116,12 @@ class Objects:
             self.described[-1] = self.described[-1]._replace(space=space, argument=offset)
 
     def _add_global(self, variable: Global) -> None:
-        size = self._limited(self.layout.size(variable.value_type), variable)
+        alignment = variable.alignment if variable.space == LOCAL else 1  # LLVM places the others
+        size = self._limited(self.layout.size(variable.value_type), alignment, variable)
         name = variable.attrs.get("name", variable.symbol)
         number = self._describe(variable.space, name, variable.value_type, size)
         if variable.space == LOCAL:
-            start = self._reserve_local(size, variable.alignment)
+            start = self._reserve_local(size, alignment)
         else:
             start = Input("global", variable.symbol)
             self.findable.append(variable)
@@ -135,7 +137,10 @@ class Objects:
         return len(self.described) - 1
 
     @staticmethod
-    def _limited(size: int, variable: Op) -> int:
+    def _limited(size: int, alignment: int, variable: Op) -> int:
+        if alignment > abi.ALIGNMENT:
+            message = f"on the CPU, a variable can be aligned to {abi.ALIGNMENT} bytes at most"
+            raise CompileError.at(variable.loc, message)
         if size > MAX_VARIABLE_BYTES:
             message = f"a variable of {size} bytes is over the CPU's limit of 1 GiB"
             raise CompileError.at(variable.loc, message)

@@ -16,8 +16,10 @@ from lanewise.analysis.divergence import Divergence, Flow
 from lanewise.analysis.loops import Loop
 from lanewise.analysis.strides import Strides
 from lanewise.ir import ops
+from lanewise.ir.constants import int_value
 from lanewise.ir.core import Op, Value
 from lanewise.ir.layout import power_of_two_above
+from lanewise.ir.rewrite import uses
 from lanewise.ir.types import FloatType, IntType
 from lanewise.simd import abi
 from lanewise.simd.machine_ops import ACCESSES, PROBE, READ, SERIAL, Inputs, access_of
@@ -53,7 +55,7 @@ def choose_plan(
     inputs: Inputs, flow: Flow, shape: abi.Shape, processor: Processor, forced_width: int
 ) -> Plan:
     scalar = Plan(1, 0, _total(flow, set(), _scalar_cost))
-    if reason := "the options ask" * (forced_width == 1) or _obstacle(flow):
+    if reason := "the options ask" * (forced_width == 1) or _obstacle(inputs, flow):
         return scalar._replace(reason=reason)
     sizes = shape.lanes_available
     dimensions = [d for d, size in enumerate(sizes) if size > 1] or [0] * bool(forced_width)
@@ -66,13 +68,16 @@ def choose_plan(
     return best
 
 
-def _obstacle(flow: Flow) -> str:
+def _obstacle(inputs: Inputs, flow: Flow) -> str:
+    sizes = [inputs.meaning[variable].key[1] for variable in inputs.of_kind("own")]
+    if max(sizes, default=0) * abi.MAX_WIDTH > abi.SMALL_OBJECT:
+        return "a private array is too large to copy for each lane"
+    used = {value for block in flow.order for op in block.ops for value in uses(op)}
     for block in flow.order:
         for op in block.ops:
             if op.kind is ops.CALL:
                 return "it calls a function that is too large to inline"
-            waits = op.kind is SERIAL and block in flow.loops.innermost
-            if waits and op.attrs.get("bin_op", "xchg") == "xchg":
+            if block in flow.loops.innermost and op in used and _may_poll(op):
                 return "work-items may wait for one another in a loop"
     return ""
 
@@ -191,6 +196,15 @@ class _Candidate:
             return offset in self.varying
         stride = None if base in self.varying else self.strides.of(offset)
         return stride is None or not is_dense(stride.step, access_of(op), self.lanes)
+
+
+def _may_poll(op: Op) -> bool:
+    """Whether an operation is of a kind that spin locks wait with."""
+    if op.kind is READ:
+        return bool(op.flags & ops.VOLATILE) and access_of(op).shared
+    if op.kind is not SERIAL:
+        return False
+    return op.attrs.get("bin_op") not in ("add", "sub") or int_value(op.operands[3]) == 0
 
 
 def _widens(value: Value) -> bool:
