@@ -117,6 +117,9 @@ class _Record:
             f"misaligned {self.noun} {where}: it needs a multiple of {self.site.step}"
         )
 
+    def _trap(self) -> _Finding:
+        return self._found("reaches a trap")
+
     def _undefined(self) -> _Finding:
         place = dict(self.site.parts)[self.offset]
         return _Finding(self.lanes[0], place, "use of an uninitialized variable")

@@ -92,7 +92,7 @@ class Place(NamedTuple):
 class Site(NamedTuple):
     """Code that can fault. Lane after lane, an access is `step` bytes further on."""
 
-    check: str  # "bounds", "walk", "barrier", "alignment", "undefined" or "shadow"
+    check: str  # "bounds", "walk", "barrier", "alignment", "undefined", "shadow" or "trap"
     action: str  # "read", "write" or "update"
     parts: tuple[tuple[int, Place], ...]  # bytes past the recorded offset, and who goes there
     size: int = 0

@@ -16,7 +16,8 @@ from lanewise.ir import ops
 from lanewise.ir.constants import const, zero
 from lanewise.ir.core import Block, Edge, Op, Value
 from lanewise.ir.ssa import Variable
-from lanewise.ir.types import I1, VOID, StructType
+from lanewise.ir.types import I1, I64, VOID, StructType
+from lanewise.simd.abi import Place, Site
 from lanewise.simd.code import LONGEST_BLOCK
 from lanewise.simd.faults import Faults
 from lanewise.simd.lanes import Mask, compute
@@ -125,6 +126,10 @@ class Widener:
             lanes.values[op] = lanes.fields[op.operands[0]][op.attrs["position"][0]]
         elif kind is ops.FENCE:
             self.code.append(kind, VOID, (), op.attrs)
+        elif kind is ops.TRAP:
+            site, nothing = Site("trap", "", ((0, Place.of(op.loc)),)), zero(I64)
+            details = self.faults.details(site, nothing, nothing, mask.bits)
+            self.code.leave_if(mask.any, self.faults.report, details)
         elif kind.form == "builtin" or kind is ops.INTRINSIC:
             name = op.attrs.get("intrin") or kind.name.removeprefix("cl.")
             raise CompileError.at(op.loc, f"'{name}' is not supported on the CPU")
