@@ -109,7 +109,7 @@ class Body:
         """The id of a value, repeated if it is a scalar and `shape` is a vector."""
         if isinstance(value.type, VectorType) or not isinstance(shape, VectorType):
             return self.ids[value]
-        # Some drivers read no OpCompositeConstruct of values that are not constants.
+        # An insertion and a shuffle, which is the form of a splat that optimizers look for.
         type = vector(value.type, shape.count)
         empty = self.sections.constant("Undef", self.types[type])
         first = self.value("CompositeInsert", type, self.ids[value], empty, 0)

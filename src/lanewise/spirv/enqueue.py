@@ -36,6 +36,11 @@ _QUERIES = {
 }
 
 
+def _expect(op: Op, *counts: int) -> None:
+    if len(op.operands) not in counts:
+        raise Inexpressible(f"it does not take {len(op.operands)} operands")
+
+
 def _range_type(body: Body) -> Type:
     sizes = ArrayType(body.layout.index_type, 3)
     return StructType((I32, sizes, sizes, sizes), False, "struct.ndrange_t")
@@ -48,6 +53,7 @@ def _range(body: Body, pointer: Value) -> int:
 
 def _build_range(dimensions: int, body: Body, op: Op) -> int:
     """The call takes a global size, or that and a local size, or an offset before those two."""
+    _expect(op, 2, 3, 4)
     target, *given = op.operands
     type: Type = body.layout.index_type
     if dimensions > 1:
@@ -71,6 +77,7 @@ def _block(body: Body, kernel: Value, literal: Value) -> list[int]:
 
 
 def _query(name: str, body: Body, op: Op) -> int:
+    _expect(op, 3 if "NDrange" in name else 2)
     *ranges, kernel, literal = op.operands
     operands = *[_range(body, pointer) for pointer in ranges], *_block(body, kernel, literal)
     return body.value(name, op.type, *operands)
@@ -86,6 +93,7 @@ def _local_sizes(body: Body, count: Value, array: Value) -> list[int]:
 
 
 def _enqueue(has_events: bool, body: Body, op: Op) -> int:
+    _expect(op, *((8, 10) if has_events else (5, 7)))
     queue, flags, ndrange, *rest = op.operands
     null = zero(PointerType(GENERIC))
     events: Sequence[Value] = rest[:3] if has_events else (zero(I32), null, null)

@@ -25,7 +25,7 @@ FORMS = {
     "i": "Branch=249 ReturnValue=254 RetainEvent=297 ReleaseEvent",
     "i i": "MemoryBarrier=225 SetUserEventStatus=301",
     "i i i": """ControlBarrier=224 BranchConditional=250 GroupWaitEvents=260
-        CaptureEventProfilingInfo=302 AtomicFlagClear=319""",
+        CaptureEventProfilingInfo=302""",
     "i i i i": "AtomicStore=228 CommitReadPipe=280 CommitWritePipe",
     "i i i i i": "GroupCommitReadPipe=287 GroupCommitWritePipe",
     "R": """TypeVoid=19 TypeBool TypeSampler=26 TypeEvent=34 TypeDeviceEvent TypeReserveId
@@ -39,8 +39,8 @@ FORMS = {
         ImageQuerySize=104 ImageQueryLevels=106 ImageQuerySamples ConvertFToU=109 ConvertFToS
         ConvertSToF ConvertUToF UConvert SConvert FConvert ConvertPtrToU=117 SatConvertSToU
         SatConvertUToS ConvertUToPtr PtrCastToGeneric GenericCastToPtr Bitcast=124 SNegate=126
-        FNegate Any=154 All IsNan IsInf IsFinite IsNormal SignBitSet LogicalNot=168 Not=200
-        BitCount=205 IsValidReserveId=282 IsValidEvent=300 GroupNonUniformElect=333""",
+        FNegate Any=154 All IsNan IsInf IsFinite IsNormal SignBitSet Not=200
+        IsValidReserveId=282 IsValidEvent=300 GroupNonUniformElect=333""",
     "T R i i": """VectorExtractDynamic=77 SampledImage=86 ImageQuerySizeLod=103 IAdd=128 FAdd ISub
         FSub IMul FMul UDiv SDiv FDiv UMod SRem SMod FRem FMod VectorTimesScalar Dot=148
         IAddCarry ISubBorrow UMulExtended SMulExtended Ordered=162 Unordered LogicalEqual
@@ -53,9 +53,9 @@ FORMS = {
         GroupNonUniformAll=334 GroupNonUniformAny GroupNonUniformAllEqual
         GroupNonUniformBroadcastFirst=338 GroupNonUniformBallot GroupNonUniformInverseBallot
         GroupNonUniformBallotFindLSB=343 GroupNonUniformBallotFindMSB""",
-    "T R i i i": """VectorInsertDynamic=78 Select=169 AtomicLoad=227 AtomicIIncrement=232
-        AtomicIDecrement GroupBroadcast=263 GetNumPipePackets=283 GetMaxPipePackets
-        BuildNDRange=304 AtomicFlagTestAndSet=318 GroupNonUniformBroadcast=337
+    "T R i i i": """VectorInsertDynamic=78 Select=169 AtomicLoad=227
+        GroupBroadcast=263 GetNumPipePackets=283 GetMaxPipePackets
+        BuildNDRange=304 GroupNonUniformBroadcast=337
         GroupNonUniformBallotBitExtract=341 GroupNonUniformShuffle=345 GroupNonUniformShuffleXor
         GroupNonUniformShuffleUp GroupNonUniformShuffleDown""",
     "T R i i i i": """AtomicExchange=229 AtomicIAdd=234 AtomicISub AtomicSMin AtomicUMin
@@ -67,7 +67,7 @@ FORMS = {
     "T R i i i i i i": """AtomicCompareExchange=230 GroupAsyncCopy=259 ReservedReadPipe=276
         ReservedWritePipe""",
     "T R i *": """ConstantComposite=44 SpecConstantComposite=51 FunctionCall=57 PtrAccessChain=67
-        InBoundsPtrAccessChain=70 CompositeConstruct=80 Phi=245 EnqueueKernel=292""",
+        InBoundsPtrAccessChain=70 Phi=245 EnqueueKernel=292""",
     "T R i GroupOperation i *": """GroupIAdd=264 GroupFAdd GroupFMin GroupUMin GroupSMin GroupFMax
         GroupUMax GroupSMax GroupNonUniformBallotBitCount=342 GroupNonUniformIAdd=349
         GroupNonUniformFAdd GroupNonUniformIMul GroupNonUniformFMul GroupNonUniformSMin
@@ -165,7 +165,7 @@ EXECUTION_MODE = _numbered("""
     LocalSize=17 LocalSizeHint VecTypeHint=30 ContractionOff Initializer=33 Finalizer SubgroupSize
     SubgroupsPerWorkgroup""")
 SOURCE_LANGUAGE = _numbered("OpenCL_C=3 OpenCL_CPP")
-PARAMETER_ATTRIBUTE = _numbered("Zext Sext ByVal Sret NoAlias NoCapture NoWrite")
+PARAMETER_ATTRIBUTE = _numbered("Zext Sext ByVal Sret NoAlias NoWrite=6")
 LINKAGE = _numbered("Export Import")
 ROUNDING = _numbered("RTE RTZ RTP RTN")
 DIM = _numbered("1D 2D 3D Buffer=5")

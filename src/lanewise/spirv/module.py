@@ -144,6 +144,9 @@ def _write_modes(sections: Sections, kernel: Callee, id: int) -> None:
     if "FMul" in unfused and unfused & {"FAdd", "FSub"}:
         modes["ContractionOff"] = []
     for mode, literals in modes.items():
+        count = 3 if mode in _SIZE_MODES.values() else mode.startswith(("Subgroup", "Vec"))
+        if len(literals) != count or (count == 3 and not all(0 < n < 1 << 32 for n in literals)):
+            raise Inexpressible(f"the execution mode {mode} cannot be {list(literals)}")
         if mode.startswith("Subgroup"):
             sections.require("SubgroupDispatch")
         elif mode in ("Initializer", "Finalizer"):
