@@ -129,9 +129,21 @@ def test_refusals_have_a_place(target, source, message):
         lanewise.compile(source).emit(target)
 
 
-def test_amdgpu_refuses_printf():
-    with pytest.raises(lanewise.CompileError, match="'printf' is not supported on AMDGPU"):
-        lanewise.compile('kernel void k() { printf("x"); }').emit("amdgpu")
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_amdgpu_printf_is_described_to_the_runtime(level):
+    source = 'kernel void k(long n) { printf("%v2hlf %s %ld", (float2)(1, 2), "text", n); }'
+    code = lanewise.compile(source, level).emit("amdgpu")
+    notes = run_tool("llvm-readelf-22", "--notes", "-", stdin=code).decode()
+    # The call's number, how many arguments it has, their sizes, and the format.
+    assert "1:3:8:8:8:%v2hlf %s %ld" in notes
+    # The allocator reads the buffer's address 72 bytes into the hidden arguments.
+    assert re.search(rf"offset: +{8 + 72}\s+\.size: +8\s+\.value_kind: +hidden_printf", notes)
+
+
+@both_targets
+def test_printf_needs_a_literal_format(target):
+    with pytest.raises(lanewise.CompileError, match=r"error: .*printf.* literal"):
+        lanewise.compile("kernel void k(constant char *s) { printf(s, 1); }", "-w").emit(target)
 
 
 @both_targets

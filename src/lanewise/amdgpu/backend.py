@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from math import prod
 
 from lanewise.amdgpu.linker import link_code_object
+from lanewise.amdgpu.printing import add_allocator, check_strings
 from lanewise.diagnostics import OptionError
 from lanewise.gpu.backend import Attributes, Backend, Resources
 from lanewise.gpu.checks import MOST_WORK_ITEMS
@@ -41,6 +42,7 @@ class Amdgpu(Backend):
     triple = AMDGCN
     intrinsic_prefix = "llvm.amdgcn."
     offset_spaces = AMDGCN.narrow_spaces
+    provided = ("printf",)
 
     def __init__(self, arch: str | None) -> None:
         """`arch` is a target ID, such as gfx90a or gfx90a:xnack-."""
@@ -72,6 +74,12 @@ class Amdgpu(Backend):
         shape = kernel.attrs.get("reqd_work_group_size")
         least, most = (prod(shape), prod(shape)) if shape else (1, MOST_WORK_ITEMS)
         return [f'"amdgpu-flat-work-group-size"="{least},{most}"']
+
+    def prepare(self, module: Module) -> None:
+        add_allocator(module)
+
+    def lower(self, module: Module) -> None:
+        check_strings(module)
 
     def trailer(self) -> str:
         # More runtimes load version 5, but only version 6 can name a family of processors.

@@ -60,6 +60,7 @@ def lower(module: Module, options: Options, backend: Backend) -> Module:
             cleanup(function, module)
             simplify_libcalls(function, module, OWN)
     split_kernels(module, backend)
+    backend.prepare(module)
     library.link(module, backend.name)
     # Loops, and inlining that adds code, are left to LLVM, which knows what they cost there.
     optimize(module, min(options.opt_level, 1), budget=0)

@@ -28,7 +28,7 @@ class Backend(ABC):
     offset_spaces: tuple[Space, ...]  # pointers into these are offsets, and zero is a valid one
     processor: str
     features = ""
-    provided: tuple[str, ...] = ()  # the functions that the driver defines
+    provided: tuple[str, ...] = ()  # the functions that LLVM or the driver defines
     local_limit: int  # bytes of `local` variables in a kernel
 
     @abstractmethod
@@ -43,9 +43,13 @@ class Backend(ABC):
     def entry_attributes(self, kernel: Function) -> Sequence[str]:
         """LLVM's attributes for a kernel."""
 
+    def prepare(self, module: Module) -> None:
+        """Add what the target needs, before the built-ins are linked."""
+        return
+
+    @abstractmethod
     def lower(self, module: Module) -> None:
         """Rewrite what LLVM lacks, or gets wrong, for this target."""
-        return
 
     def trailer(self) -> str:
         """LLVM text for after the module."""

@@ -37,10 +37,10 @@ def check_input(module: Module, backend: Backend) -> None:
 
 
 def check_complete(module: Module, backend: Backend) -> None:
-    """Nothing is left to link, other than the functions that the driver has."""
+    """Nothing is left to link, other than what the target provides."""
     for function in module.functions:
         for op in function.walk():
-            if isinstance(op.kind, Builtin):
+            if isinstance(op.kind, Builtin) and op.kind.function not in backend.provided:
                 message = f"'{op.kind.function}' is not supported on {backend.label}"
                 raise CompileError.at(op.loc, message)
             callee = op.attrs["callee"] if op.kind is ops.CALL else function.symbol
