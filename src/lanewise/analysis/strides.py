@@ -116,16 +116,22 @@ class Strides:
         if kind in _BOUNDS or kind in (ops.SELECT, ops.SEXT, ops.ZEXT, ops.OR):
             return step
         if kind is ops.XOR:
-            return step if number is None or number % span == 0 else None
+            return step if number is None or not span or number % span == 0 else None
         if len(steps) != 2 or steps[1] or (number is not None and number <= 0):
             return None
         if kind in _REMAINDERS:
-            return step if number is None or number + 1 >= span else None
+            period = number and number + (kind is ops.AND)
+            return step if period is None or _is_mostly_whole(period, span) else None
         if kind in _QUOTIENTS:
             if number is None:
                 return 0
             divisor = number if kind in (ops.SDIV, ops.UDIV) else 1 << min(number, 64)
             if step % divisor == 0:
                 return step // divisor
-            return 0 if divisor >= span else None
+            return 0 if _is_mostly_whole(divisor, span) else None
         return None
+
+
+def _is_mostly_whole(period: int, span: int) -> bool:
+    """Whether few vectors of that span have a multiple of the period in their midst."""
+    return period >= 4 * span or period % span == 0

@@ -179,6 +179,18 @@ GEP = define("llvm.getelementptr", "gep")  # (base, indices...); "elem_type"
 LOAD = define("llvm.load", "load", READS)  # (pointer)
 STORE = define("llvm.store", "store", WRITES)  # (value, pointer)
 ATOMICRMW = define("llvm.atomicrmw", "atomicrmw", READS | WRITES)  # (pointer, value); "bin_op"
+# What each of the usual values of "bin_op" does; "xchg" is the other one.
+INTEGER_UPDATES = {
+    "add": ADD,
+    "sub": SUB,
+    "_and": AND,
+    "_or": OR,
+    "_xor": XOR,
+    "min": SMIN,
+    "max": SMAX,
+    "umin": UMIN,
+    "umax": UMAX,
+}
 # (pointer, expected, desired) -> struct(old, i1); "success_ordering", "failure_ordering"
 CMPXCHG = define("llvm.cmpxchg", "cmpxchg", READS | WRITES)
 FENCE = define("llvm.fence", "fence", READS | WRITES)

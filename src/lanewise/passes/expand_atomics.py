@@ -19,18 +19,7 @@ from lanewise.ir.rewrite import rewrite
 from lanewise.ir.types import I1, I32, VOID, FloatType, IntType, PointerType, Type, struct
 from lanewise.passes.expand_intrinsics import combine
 
-_NATIVE = {
-    "add": ops.ADD,
-    "sub": ops.SUB,
-    "_and": ops.AND,
-    "_or": ops.OR,
-    "_xor": ops.XOR,
-    "min": ops.SMIN,
-    "max": ops.SMAX,
-    "umin": ops.UMIN,
-    "umax": ops.UMAX,
-}
-_BINARY = _NATIVE | {
+_BINARY = ops.INTEGER_UPDATES | {
     "usub_sat": ops.USUB_SAT,
     "fadd": ops.FADD,
     "fsub": ops.FSUB,
@@ -81,7 +70,7 @@ def _expand(builder: Builder, op: Op, region: Region, layout: Layout) -> Value |
 def _is_native(op: Op, type: Type, bin_op: str) -> bool:
     if isinstance(type, FloatType):
         return bin_op == "xchg" and op.kind is not ops.CMPXCHG
-    return isinstance(type, IntType) and (bin_op == "xchg" or bin_op in _NATIVE)
+    return isinstance(type, IntType) and (bin_op == "xchg" or bin_op in ops.INTEGER_UPDATES)
 
 
 def _compare_exchange(

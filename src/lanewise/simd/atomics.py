@@ -15,18 +15,6 @@ from lanewise.simd.lanes import Lanes, Mask
 from lanewise.simd.machine_ops import access_of
 from lanewise.simd.moves import Moves
 
-_UPDATES = {
-    "add": ops.ADD,
-    "sub": ops.SUB,
-    "_and": ops.AND,
-    "_or": ops.OR,
-    "_xor": ops.XOR,
-    "min": ops.SMIN,
-    "max": ops.SMAX,
-    "umin": ops.UMIN,
-    "umax": ops.UMAX,
-}
-
 
 class Atomics:
     def __init__(self, lanes: Lanes, moves: Moves, used: set[Value]) -> None:
@@ -39,7 +27,7 @@ class Atomics:
         lanes = self.lanes
         if lanes.width == 1:
             return self._once(op, pointer, [lanes.scalar(value) for value in op.operands[3:]])
-        if op.attrs.get("bin_op") in _UPDATES:
+        if op.attrs.get("bin_op") in ops.INTEGER_UPDATES:
             return [self._combined(op, pointer, mask)][: op in self.used]
         return self.lane_by_lane(op, lanes.splat(pointer), mask)
 
@@ -62,7 +50,7 @@ class Atomics:
     def _combined(self, op: Op, pointer: Value, mask: Mask) -> Value:
         """One update for all lanes. Each sees what it would have seen after those before it."""
         lanes, code, width = self.lanes, self.code, self.lanes.width
-        update = _UPDATES[op.attrs["bin_op"]]
+        update = ops.INTEGER_UPDATES[op.attrs["bin_op"]]
         combine = ops.ADD if update is ops.SUB else update
         totals = lanes.vector(op.operands[3])
         neutral = _neutral(combine, totals)
@@ -79,7 +67,7 @@ class Atomics:
 
     def _once(self, op: Op, pointer: Value, values: Sequence[Value]) -> list[Value]:
         code, kind, access = self.code, op.attrs["inner"], access_of(op)
-        update = _UPDATES.get(op.attrs.get("bin_op", ""))
+        update = ops.INTEGER_UPDATES.get(op.attrs.get("bin_op", ""))
         if update and not access.shared:
             old = code.load(op.type, pointer, 1)
             code.store(code.binary(update, old, values[0]), pointer, 1)
