@@ -114,6 +114,10 @@ func.func @smear(%from: memref<?xi32>, %to: memref<?xi32>) {{
   }}
   return
 }}
+func.func @padded() -> memref<2x3xi32, strided<[8, 2], offset: 1>> {{
+  %m = memref.alloc() : memref<2x3xi32, strided<[8, 2], offset: 1>>
+  return %m : memref<2x3xi32, strided<[8, 2], offset: 1>>
+}}
 func.func @insist(%holds: i1) {{
   cf.assert %holds, "it {{must}} hold"  // assert
   return
@@ -171,6 +175,7 @@ def test_results_keep_their_memory_alive(functions):
     window = functions["window"](np.arange(9, dtype=np.int32), 3)
     twin = functions["twin"](np.arange(3, dtype=np.int32), 3)[1:]
     same = functions["exactly"](np.arange(4, dtype=np.int32))
+    assert functions["padded"]().strides == (32, 8)
     gc.collect()
     assert (window.tolist(), twin.tolist(), same.tolist()) == ([3, 4], [1, 2], [0, 1, 2, 3])
 

@@ -55,9 +55,8 @@ def run(args: argparse.Namespace) -> int:
     path = files[0] if files else "-"
     name = "<stdin>" if path == "-" else path
     with Compiling(name):
-        if path.endswith((".ll", ".bc")) or (
-            not path.endswith(".mlir") and any(map(_LLVM_FLAGS, flags))
-        ):
+        has_llvm_flags = not path.endswith(".mlir") and any(map(_LLVM_FLAGS, flags))
+        if has_llvm_flags or path.endswith((".ll", ".bc")):
             from lanewise.driver.llvm_opt import run_passes
 
             write_output(args.output, run_passes(read_file(path), name, flags))
@@ -94,9 +93,8 @@ def _run_mlir(path: str, name: str, flags: list[str], args: argparse.Namespace) 
     from lanewise.mlir.scanner import decode
 
     steps = (flag.lstrip("-").partition("=")[::2] for flag in flags)
-    passes = find_passes(
-        ",".join(v if key == "pass-pipeline" else f"{key}{{{v}}}" for key, v in steps)
-    )
+    pipelines = [value if key == "pass-pipeline" else f"{key}{{{value}}}" for key, value in steps]
+    passes = find_passes(",".join(pipelines))
     source = decode(read_file(path), name)
     marks = re.finditer(f"{_MARKER}(?!-)", source.text) if args.split_input_file else ()
     cuts = [0, *[mark.start() for mark in marks], len(source.text)]

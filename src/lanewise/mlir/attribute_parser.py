@@ -27,7 +27,8 @@ _HASHED = token(r"#[\w$.]++")
 def read_attribute(s: Scanner) -> Any:
     start = s.pos
     if text := s.take(_NUMBER):
-        type = read_type(s) if s.accept(":") else F64 if "." in text else I64
+        implied = F64 if "." in text else I64
+        type = read_type(s) if s.accept(":") else implied
         value = read_number(text, type, start)
         return value.signed if type is I64 and isinstance(value, Const) else value
     if s.at('"'):

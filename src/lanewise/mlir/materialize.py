@@ -124,9 +124,8 @@ def to_attribute(constant: Const) -> Any:
 def defined_constant(op: Op) -> Const | None:
     """The constant that an operation of MLIR's stands for."""
     type = op.type
-    if isinstance(type, ScalableType) or (
-        _count(type) > MAX_VECTOR_ELEMENTS and isinstance(type, VectorType)
-    ):
+    is_long = isinstance(type, VectorType) and type.count > MAX_VECTOR_ELEMENTS
+    if is_long or isinstance(type, ScalableType):
         return None
     if op.kind is llvm_extras.ADDRESS_OF:
         return address(type, op.attrs["global_name"]) if isinstance(type, PointerType) else None

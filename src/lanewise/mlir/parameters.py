@@ -41,11 +41,8 @@ def _encode(type: CType, seen: set[CType]) -> Any:
             *access, name = type.name.split()
             return "handle", name, "".join(access)
         case Pointer():
-            pointee = (
-                ("record", type.pointee.name)
-                if type.pointee in seen
-                else _encode(type.pointee, seen)
-            )
+            is_known = type.pointee in seen
+            pointee = ("record", type.pointee.name) if is_known else _encode(type.pointee, seen)
             return "pointer", pointee, type.space, type.qualifiers
         case Record() if type.is_complete:
             seen.add(type)

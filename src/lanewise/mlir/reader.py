@@ -218,9 +218,8 @@ class Reader(Scanner):
                 if block in placed:
                     raise ParseError(start, "redefinition of block")
                 placed.add(block)
-                self._start_block(
-                    region, block, self.enclosed("()", self.parameter) if self.at("(") else ()
-                )
+                args = self.enclosed("()", self.parameter) if self.at("(") else ()
+                self._start_block(region, block, args)
                 self.expect(":")
             else:
                 block = block or region.add_block()

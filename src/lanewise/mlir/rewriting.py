@@ -55,6 +55,5 @@ class Sweep(Generic[B]):
                 block.ops.append(op)
             else:
                 self.changed = True
-                replacements.update(
-                    zip(op.results, [new] if isinstance(new, Value) else new, strict=True)
-                )
+                values = [new] if isinstance(new, Value) else new
+                replacements.update(zip(op.results, values, strict=True))

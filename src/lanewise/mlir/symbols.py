@@ -156,9 +156,10 @@ def _flatten_function(function: Function, attrs: dict[str, Any]) -> None:
         if function.linkage == "external":
             del attrs["linkage"]
     if function.is_kernel and not any(mark in attrs for mark in _KERNEL_MARKS):
-        attrs.setdefault(
-            *(("gpu.kernel", True) if function.kind is gpu.FUNC else ("CConv", "spir_kernelcc"))
+        name, value = (
+            ("gpu.kernel", True) if function.kind is gpu.FUNC else ("CConv", "spir_kernelcc")
         )
+        attrs.setdefault(name, value)
     if any(function.arg_attrs):
         attrs["arg_attrs"] = tuple(map(_flatten_parameter, function.arg_attrs))
 

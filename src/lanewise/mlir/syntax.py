@@ -88,9 +88,8 @@ class Syntax:
         for space, part in parts:
             if part == "?)":
                 break
-            elements.append(
-                (space, _optional(self._sequence(parts)) if part == "(?" else self._element(part))
-            )
+            element = _optional(self._sequence(parts)) if part == "(?" else self._element(part)
+            elements.append((space, element))
         return elements
 
     def _element(self, part: str) -> Element:

@@ -55,7 +55,7 @@ def packer(name: str, slot: Slot) -> Packer:
 
 def _scalar(name: str, slot: Slot) -> Packer:
     dtype = np.dtype(slot.dtype)
-    plain = float if dtype.kind == "f" else int if dtype.kind != "b" else bool
+    plain = {"f": float, "b": bool}.get(dtype.kind, int)
     pack = struct.Struct(f"{dtype.char}{slot.size - dtype.itemsize}x").pack
 
     def convert(value: Any, arguments: Arguments) -> bytes:

@@ -124,7 +124,9 @@ class Function:
                 values.append(self._array(piece, slot, held, owners))
             else:
                 values.append(unpack_numbers(piece, slot))
-        return tuple(values) if len(values) > 1 else values[0] if values else None
+        if len(values) > 1:
+            return tuple(values)
+        return values[0] if values else None
 
     def _array(
         self, data: bytes, slot: Slot, held: Arguments, owners: dict[int, _Allocation]

@@ -46,9 +46,8 @@ class MemRefKernel(Kernel):
         if isinstance(value, np.ndarray) and not value.flags.c_contiguous:
             raise LaunchError(f"'{name}' is a {text}, so it takes a contiguous array in C order")
         lanes = getattr(getattr(type, "pointee", None), "count", 1)
-        if fixed == wanted and (
-            shape is None or (prod(shape) == prod(fixed) * lanes and len(shape) == 1)
-        ):
+        is_flat = shape is None or tuple(shape) == (prod(fixed) * lanes,)
+        if fixed == wanted and is_flat:
             return fixed
         sizes = list(shape or ())[: len(wanted)]
         fits = shape is not None and len(shape) == len(wanted) + (lanes > 1)
@@ -65,10 +64,6 @@ def _number(shape: list[int], what: str) -> int:
     """Arrays for kernels are contiguous."""
     stem = what.rstrip("0123456789")
     dimension = int(what.removeprefix(stem) or 0)
-    return (
-        shape[dimension]
-        if stem == "size"
-        else prod(shape[dimension + 1 :])
-        if stem == "stride"
-        else 0
-    )
+    if stem == "offset":
+        return 0
+    return shape[dimension] if stem == "size" else prod(shape[dimension + 1 :])

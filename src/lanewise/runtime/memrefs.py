@@ -84,9 +84,8 @@ def describe_array(array: np.ndarray, name: str, slot: Slot) -> Descriptor:
         raise refuse(f"an array of {array.dtype}")
     rank = len(slot.shape) if slot.kind == "memref" else array.ndim - len(slot.element_shape)
     wanted = (*(slot.shape if slot.kind == "memref" else [None] * rank), *slot.element_shape)
-    if array.ndim != len(wanted) or any(
-        n not in (None, m) for n, m in zip(wanted, array.shape, strict=True)
-    ):
+    pairs = zip(wanted, array.shape, strict=False)
+    if array.ndim != len(wanted) or any(n not in (None, size) for n, size in pairs):
         raise refuse(f"an array of shape {array.shape}")
     if slot.is_written and not array.flags.writeable:
         raise LaunchError(f"the function may write to {name}, but the array is read-only")

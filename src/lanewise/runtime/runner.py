@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from ctypes import CFUNCTYPE, c_char_p, c_double, c_float, c_int64, c_uint16, c_uint64, c_void_p
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,8 @@ from lanewise.runtime.memrefs import Descriptor, read_descriptor
 
 LIBC = ctypes.CDLL(None)
 STDIO = {"printf", "puts", "putchar"}
+
+_Printer = tuple[Callable[..., str], list[Any]]  # gives the text; the types of its parameters
 
 _ELEMENTS = {
     "I8": "i1",
@@ -78,29 +80,26 @@ def _copy(size: int, source: int, target: int) -> None:
     _unranked(target).view(dtype)[...] = _unranked(source).view(dtype)
 
 
-def _printer(name: str) -> tuple[Callable[..., str], list[Any]] | None:
-    """What gives the text, and the types of its parameters."""
-    if name in _PUNCTUATION:
-        return lambda: _PUNCTUATION[name], []
-    if found := _PRINT_MEMREF(name):
-        by_pointer, shape_only, rank, element = found.groups()
+def _memref_printer(name: str) -> _Printer | None:
+    found = _PRINT_MEMREF(name)
+    if found is None:
+        return None
+    by_pointer, shape_only, rank, element = found.groups()
 
-        def text(memref: Descriptor) -> str:
-            return _memref_text(memref, element, bool(rank), bool(shape_only))
+    def from_pointer(address: int) -> str:
+        memref = read_descriptor(address, int(rank)) if rank else _unranked(address)
+        return _memref_text(memref, element, bool(rank), bool(shape_only))
 
-        if by_pointer:
-            return lambda at: text(read_descriptor(at, int(rank)) if rank else _unranked(at)), [
-                c_void_p
-            ]
-        return (
-            None
-            if rank
-            else (lambda count, at: text(read_descriptor(at, count)), [c_int64, c_void_p])
-        )
-    return _SCALARS.get(name)
+    def from_fields(count: int, address: int) -> str:
+        return _memref_text(read_descriptor(address, count), element, False, bool(shape_only))
+
+    if by_pointer:
+        return from_pointer, [c_void_p]
+    return None if rank else (from_fields, [c_int64, c_void_p])
 
 
-_SCALARS: dict[str, tuple[Callable[..., str], list[Any]]] = {
+_PRINTERS: dict[str, _Printer] = {
+    **{name: (partial(str, text), []) for name, text in _PUNCTUATION.items()},
     "printI64": (str, [c_int64]),
     "printU64": (str, [c_uint64]),
     "printF32": (_real, [c_float]),
@@ -121,7 +120,7 @@ _OTHERS = {
 
 @cache
 def _callback(name: str, beside_stdio: bool) -> Any:
-    found = _printer(name)
+    found = _PRINTERS.get(name) or _memref_printer(name)
     if found is None:
         return _OTHERS.get(name)
     text, types = found

@@ -127,6 +127,13 @@ class AffineMap(NamedTuple):
         return f"affine_map<{self.inputs_text()} -> ({', '.join(self.result_texts())})>"
 
 
+def times(first: int | None, second: int | None) -> int | None:
+    """None stands for a number that is known only at run time."""
+    if first is None or second is None:
+        return 0 if 0 in (first, second) else None
+    return first * second
+
+
 def _linear(
     name: str, left: list[int | None] | None, right: list[int | None] | None
 ) -> list[int | None] | None:
@@ -138,7 +145,7 @@ def _linear(
     if any(term != 0 for term in right[:-1]):
         left, right = right, left
     factor = right[-1]
-    return [0 if a == 0 else None if a is None or factor is None else a * factor for a in left]
+    return [times(term, factor) for term in left]
 
 
 class IntegerSet(NamedTuple):

@@ -232,7 +232,7 @@ def split_values(
     if sizes is None:
         spare = len(values) - sum(not slot.arity for slot in slots)
         first = next((slot for slot in slots if slot.arity), None)
-        sizes = [spare if slot is first else 0 if slot.arity else 1 for slot in slots]
+        sizes = [spare if slot is first else int(not slot.arity) for slot in slots]
     fits = len(sizes) == len(slots) and sum(sizes) == len(values)
     groups, start = {}, 0
     for slot, size in zip(slots, sizes, strict=False):

@@ -50,9 +50,7 @@ for _name in ("sadd", "uadd", "ssub", "usub", "smul", "umul"):
 _ROUNDED = "@roundingmode:llvm.rounding @fpExceptionBehavior:llvm.exceptions"
 _MODES = "@roundingmode @fpExceptionBehavior {attrs} :"
 for _name in ("fadd", "fsub", "fmul", "fdiv", "frem", "fma", "fmuladd"):
-    _signature = same_types(
-        3 if _name.startswith("fm") and _name != "fmul" else 2, "llvm_floats", _ROUNDED
-    )
+    _signature = same_types(3 if _name in ("fma", "fmuladd") else 2, "llvm_floats", _ROUNDED)
     _op(
         f"intr.experimental.constrained.{_name}",
         _signature,
@@ -98,6 +96,20 @@ _op(
 )
 _op("intr.expect", same_types(2, "int"), "%lhs, %rhs {attrs} : !res")
 _op("intr.prefetch", "ptr:ptr", traits=WRITES)
+_op("intr.debugtrap", "", "{attrs}", traits=WRITES)
+for _name in ("scmp", "ucmp"):
+    _op(f"intr.{_name}", "lhs:llvm_ints rhs:same(lhs) -> res:llvm_ints", CALL_LIKE)
+for _name in ("sshl.sat", "ushl.sat"):
+    _op(f"intr.{_name}", same_types(2, "llvm_ints"), CALL_LIKE)
+for _name in ("frexp", "sincos"):
+    _op(f"intr.{_name}", f"arg:llvm_floats -> res:aggregate {FASTMATH}", CALL_LIKE)
+_op("intr.ssa.copy", same_types(1, "llvm"), "%arg {attrs} : !res")
+_op("intr.stepvector", "-> res:llvm_vector", "{attrs} : !res")
+_op(
+    "intr.get.active.lane.mask",
+    "base:int limit:same(base) -> res:mask",
+    "%base, %limit {attrs} : !base, !limit to !res",
+)
 _op("intr.experimental.noalias.scope.decl", "@scope:any", "@scope {attrs}", traits=WRITES)
 
 _INLINE = "@len:any @isVolatile:is_volatile?"

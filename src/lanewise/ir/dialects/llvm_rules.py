@@ -72,10 +72,8 @@ def cast(op: Op, scope: Scope) -> None:
         require(takes is gives is IntType, "cannot cast {} to {}", source, target)
         raise Invalid("input type is {} but output type is {}", *nouns)
     if growth:
-        noun, relation = (
-            "integer" if takes is IntType else "float",
-            "smaller" if growth > 0 else "greater",
-        )
+        noun = "integer" if takes is IntType else "float"
+        relation = "smaller" if growth > 0 else "greater"
         message = "{0} width of the output type is {1} or equal to the {0} width of the input type"
         require((bits_of(target) - bits_of(source)) * growth > 0, message, noun, relation)
     if op.kind is ops.ADDRSPACECAST:

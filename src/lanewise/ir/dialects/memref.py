@@ -7,6 +7,7 @@ from functools import reduce
 
 from lanewise.ir.core import Op, Value
 from lanewise.ir.dialects import scf
+from lanewise.ir.dialects.affine_maps import times
 from lanewise.ir.dialects.forms import (
     Form,
     Invalid,
@@ -25,7 +26,6 @@ from lanewise.ir.dialects.types import (
     MemRefType,
     Strided,
     TensorType,
-    times,
 )
 from lanewise.ir.ops import ALLOCATES, READS, TERMINATOR, UNKNOWN, WRITES
 from lanewise.ir.types import I8, VOID, FloatType, IntType
@@ -86,10 +86,9 @@ def access(op: Op, scope: Scope) -> None:
 def _atomic_rmw(op: Op, scope: Scope) -> None:
     access(op, scope)
     kind = op.attrs["kind"]
-    wanted = (
-        FloatType if kind.endswith("f") else (IntType, FloatType) if kind == "assign" else IntType
-    )
-    require(isinstance(op.type, wanted), "with kind '{}' does not take {}", kind, op.type)
+    wanted = FloatType if kind.endswith("f") else IntType
+    fits = isinstance(op.type, (IntType, FloatType) if kind == "assign" else wanted)
+    require(fits, "with kind '{}' does not take {}", kind, op.type)
 
 
 def _generic_atomic_rmw(op: Op, scope: Scope) -> None:

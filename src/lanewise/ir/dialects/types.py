@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from lanewise.ir.dialects.affine_maps import AffineMap
+from lanewise.ir.dialects.affine_maps import AffineMap, times
 from lanewise.ir.types import (
     ArrayType,
     FloatType,
@@ -152,12 +152,6 @@ LLVM_FLOATS = ("f16", "bf16", "f32", "f64", "f80", "f128")
 
 def extent_text(extent: Extent) -> str:
     return "?" if extent is None else str(extent)
-
-
-def times(first: Extent, second: Extent) -> Extent:
-    if first is None or second is None:
-        return 0 if 0 in (first, second) else None
-    return first * second
 
 
 def row_major(shape: Sequence[Extent]) -> tuple[Extent, ...]:

@@ -48,15 +48,11 @@ def _same_element(first: Type, second: Type) -> None:
 
 
 def _combines(kind: str, type: Type) -> None:
-    wanted = (
-        (IntType, FloatType)
-        if kind in ("add", "mul")
-        else FloatType
-        if kind[-1] == "f"
-        else IntType
-    )
+    wanted = [FloatType if kind.endswith("f") else IntType]
+    if kind in ("add", "mul"):
+        wanted.append(FloatType)
     require(
-        isinstance(type.scalar, wanted),
+        isinstance(type.scalar, tuple(wanted)),
         "unsupported reduction type {} for kind '{}'",
         type.scalar,
         kind,
@@ -286,12 +282,9 @@ def masked_region(op: Op, scope: Scope) -> None:
 
 
 def _mask_for(op: Op) -> Type:
-    name, named = (
-        op.kind.name.removeprefix("vector."),
-        parts(op) if op.kind.name.startswith("vector.") else {},
-    )
+    name = op.kind.name.removeprefix("vector.")
     if name.startswith("transfer_"):
-        return transfer_mask_type(named["value"][0].type, op.attrs["permutation_map"])
+        return transfer_mask_type(parts(op)["value"][0].type, op.attrs["permutation_map"])
     if name == "contract":
         scalable = [False] * len(op.attrs["iterator_types"])
         for map, value in zip(op.attrs["indexing_maps"], op.operands, strict=False):

@@ -33,9 +33,8 @@ def _read_inputs(r: Reader, draft: Draft, attribute: str, group: str) -> None:
 
 def _write_inputs(w: Writer, op: Op, attribute: str, group: str) -> str:
     values, dims = parts(op)[group], _map_of(op.attrs[attribute]).dims
-    return f"({w.values(values[:dims])})" + (
-        f"[{w.values(values[dims:])}]" if values[dims:] else ""
-    )
+    symbols = f"[{w.values(values[dims:])}]" if values[dims:] else ""
+    return f"({w.values(values[:dims])}){symbols}"
 
 
 def _read_subscripts(r: Reader, draft: Draft) -> None:

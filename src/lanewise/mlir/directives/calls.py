@@ -39,9 +39,8 @@ def _write_callee(w: Writer, op: Op) -> str:
     args = unbundled(op)
     if _is_indirect(op.attrs):
         return f"{w.values(args[:1])}({w.values(args[1:])})"
-    return (
-        f"@{identifier(op.attrs['callee'])}" if "callee" in op.attrs else ""
-    ) + f"({w.values(args)})"
+    callee = f"@{identifier(op.attrs['callee'])}" if "callee" in op.attrs else ""
+    return f"{callee}({w.values(args)})"
 
 
 def _read_bundles(r: Reader, draft: Draft) -> None:
@@ -78,11 +77,9 @@ def read_annotated(r: Reader) -> tuple[Type, Dictionary]:
 
 
 def read_annotated_results(r: Reader, draft: Draft) -> list[Type]:
-    results = (
-        r.enclosed("()", lambda: read_annotated(r))
-        if r.at("(")
-        else [(read_type(r), NO_ATTRIBUTES)]
-    )
+    if not r.at("("):
+        return [read_type(r)]
+    results = r.enclosed("()", lambda: read_annotated(r))
     keep_annotations(draft, "res_attrs", [attrs for _, attrs in results])
     return [type for type, _ in results]
 

@@ -192,9 +192,9 @@ def _write_cases(w: Writer, op: Op) -> str:
     numbers = [n - (n >> type.bits - 1 << type.bits) for n in op.attrs.get("case_values", ())]
     cases = [f"{number}: {edge}" for number, edge in zip(numbers, edges, strict=True)]
     in_llvm = op.kind.name.startswith("llvm.")
-    lines = ",".join(
-        f"\n{w.indent}  {case}" for case in (cases if in_llvm else [f"default: {default}", *cases])
-    )
+    if not in_llvm:
+        cases.insert(0, f"default: {default}")
+    lines = ",".join(f"\n{w.indent}  {case}" for case in cases)
     return f"{default + ' ' if in_llvm else ''}[{lines}\n{w.indent}]"
 
 

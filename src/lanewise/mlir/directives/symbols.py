@@ -48,9 +48,8 @@ def _read_signature(r: Reader, draft: Draft) -> None:
     for wanted, holds in checks.items():
         if not holds:
             raise ParseError(draft.start, f"failed to construct function type: expected {wanted}")
-    draft.attrs["function_type"] = LLVMFunctionType(
-        results[0] if results else VOID, params, None in items
-    )
+    result = results[0] if results else VOID
+    draft.attrs["function_type"] = LLVMFunctionType(result, params, None in items)
 
 
 def _write_signature(w: Writer, op: Op) -> str:
@@ -120,7 +119,9 @@ def _write_initial_value(w: Writer, op: Op) -> str:
     value = op.attrs.get("initial_value")
     if isinstance(value, Dense):
         return f"= dense<{elements_text(*value)}>"
-    return "" if value is None else "= uninitialized" if value is UNIT else f"= {value}"
+    if value is UNIT:
+        return "= uninitialized"
+    return "" if value is None else f"= {value}"
 
 
 def _read_name(r: Reader, draft: Draft) -> None:

@@ -39,18 +39,15 @@ def _arithmetic(b: Builder, name: str, left: Value, right: Value) -> Value:
     if name == "mod":
         return indices.select(b, inexact, indices.add(b, remainder, right), remainder)
     quotient = indices.binary(b, ops.SDIV, left, right)
-    return indices.select(
-        b, inexact, indices.add(b, quotient, 1 if name == "ceildiv" else -1), quotient
-    )
+    moved = indices.add(b, quotient, 1 if name == "ceildiv" else -1)
+    return indices.select(b, inexact, moved, quotient)
 
 
 def _apply(b: Builder, map: AffineMap, inputs: Sequence[Value]) -> list[Value]:
     def leaf(item: int | Dim) -> Value:
-        return (
-            const(INDEX, item)
-            if isinstance(item, int)
-            else inputs[item.position + map.dims * item.is_symbol]
-        )
+        if isinstance(item, int):
+            return const(INDEX, item)
+        return inputs[map.dims + item.position if item.is_symbol else item.position]
 
     return [fold(expr, leaf, lambda *step: _arithmetic(b, *step)) for expr in map.results]
 
@@ -67,9 +64,8 @@ def _become(op: Op, kind: OpKind, operands: Sequence[Value]) -> None:
 
 def _visit(b: Builder, op: Op) -> Replacement:
     if op.kind in (affine.APPLY, affine.MIN, affine.MAX):
-        return _extreme(
-            b, ops.SMIN if op.kind is affine.MIN else ops.SMAX, op.attrs["map"], op.operands
-        )
+        kind = ops.SMIN if op.kind is affine.MIN else ops.SMAX
+        return _extreme(b, kind, op.attrs["map"], op.operands)
     if op.kind in _ACCESSES:
         inputs = parts(op)["indices"]
         others = op.operands[: len(op.operands) - len(inputs)]

@@ -48,11 +48,9 @@ def _by_rows(names: str) -> Callable[[RowPattern], RowPattern]:
 
 
 def _row_type(c: Conversion, type: Type) -> Type:
-    return (
-        vector(c.type(type.element), rows.row_length(type))
-        if isinstance(type, VectorType)
-        else c.type(type)
-    )
+    if isinstance(type, VectorType):
+        return vector(c.type(type.element), rows.row_length(type))
+    return c.type(type)
 
 
 @ARITH("arith.constant")
@@ -149,11 +147,9 @@ def _flush(c: Conversion, op: Op, type: Type, value: Value) -> Value:
 def _classify(c: Conversion, op: Op, type: Type, value: Value) -> Value:
     name, size = op.kind.name.removeprefix("math.is"), c.unary(ops.FABS, value)
     test = c.fcmp({"nan": "uno", "inf": "oeq"}.get(name, "olt"), size, math.inf)
-    return (
-        c.binary(ops.AND, test, c.fcmp("oge", size, _smallest_normal(op)))
-        if name == "normal"
-        else test
-    )
+    if name == "normal":
+        return c.binary(ops.AND, test, c.fcmp("oge", size, _smallest_normal(op)))
+    return test
 
 
 @_by_rows("math.clampf")

@@ -232,17 +232,11 @@ class Conversion(Builder):
 
     def visit(self, op: Op) -> Replacement:
         pattern = self.patterns.get(op.kind.name)
-        masked = (
-            [value for inner in op.walk() for value in inner.operands]
-            if op.kind.name == "vector.mask"
-            else []
-        )
+        if pattern is None or op in self._masked:
+            return None
+        masked = [value for inner in op.walk() for value in inner.operands] if op.regions else []
         values = [*uses(op), *op.results, *masked]
-        if (
-            pattern is None
-            or op in self._masked
-            or not self.converts([value.type for value in values])
-        ):
+        if not self.converts([value.type for value in values]):
             return None
         new = pattern(self, op)
         if new is None:

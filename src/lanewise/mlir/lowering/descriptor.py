@@ -111,11 +111,9 @@ class MemRefDescriptor(NamedTuple):
         return indices.linear(c, self.offset, subscripts, self.strides)
 
     def pointer(self, c: Conversion, position: Value, flags: int = 0) -> Value:
-        return (
-            self.aligned
-            if int_value(position) == 0
-            else c.gep(self.element, self.aligned, [position], flags)
-        )
+        if int_value(position) == 0:
+            return self.aligned
+        return c.gep(self.element, self.aligned, [position], flags)
 
     def is_empty(self, c: Conversion) -> Value:
         empty: Value = FALSE

@@ -123,11 +123,8 @@ class _Guard:
 
     def visit(self, b: Builder, op: Op) -> Value | None:
         for value in op.operands:
-            if (
-                isinstance(value, Const)
-                and isinstance(value.value, Address)
-                and value.value.symbol in self.own
-            ):
+            content = value.value if isinstance(value, Const) else None
+            if isinstance(content, Address) and content.symbol in self.own:
                 raise unsupported(op, "on the address of a function")
         if op is self.first:
             self.check_stack(b, const(I64, 0), 1, self.function.loc)

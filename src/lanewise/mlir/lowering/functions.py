@@ -71,11 +71,9 @@ def convert_signature(c: Conversion, function: Function) -> None:
     }
     linkage = str(attrs.pop("llvm.linkage", "")).removeprefix("#llvm.linkage<").removesuffix(">")
     function.attrs = attrs
-    function.linkage = (
-        "external"
-        if function.is_declaration
-        else linkage or ("external" if function.is_exported else "internal")
-    )
+    if function.is_declaration:
+        linkage = "external"
+    function.linkage = linkage or ("external" if function.is_exported else "internal")
     if not function.is_declaration:
         _retype_arguments(c, function, function.entry, groups)
     if "llvm.emit_c_interface" in attrs:
@@ -104,9 +102,9 @@ def _add_c_interface(c: Conversion, function: Function, old: FunctionType) -> No
     """
     result, pointer = function.signature.result, c.default_pointer
     by_pointer = isinstance(result, StructType)
-    params = [pointer] * by_pointer + [
-        pointer if isinstance(t, MemRefType) else c.type(t) for t in old.params
-    ]
+    params = [pointer if isinstance(type, MemRefType) else c.type(type) for type in old.params]
+    if by_pointer:
+        params.insert(0, pointer)
     signature = FunctionType(tuple(params), () if by_pointer else function.signature.results)
     name = C_INTERFACE + function.symbol
     if name in c.module.symbols:
@@ -142,9 +140,8 @@ def _fill_wrapper(
     c.block = wrapper.add_entry()
     args = []
     for param, type in zip(wrapper.params[by_pointer:], params, strict=True):
-        args += _passed(
-            c, c.load(c.type(type), param, 8) if isinstance(type, MemRefType) else param, type
-        )
+        whole = c.load(c.type(type), param, 8) if isinstance(type, MemRefType) else param
+        args += _passed(c, whole, type)
     call = c.call(function, args)
     if by_pointer:
         c.store(call, wrapper.params[0], 1)
@@ -156,11 +153,10 @@ def _move_descriptor(c: Conversion, whole: Value, type: Type, to_heap: bool) -> 
         return whole
     rank, place = fields_of(c, whole, type)
     size = descriptor_bytes(c, rank)
-    copy = (
-        c.call_runtime("malloc", [size], place.type)
-        if to_heap
-        else c.stack_slot(I8, size, place.type, 8)
-    )
+    if to_heap:
+        copy = c.call_runtime("malloc", [size], place.type)
+    else:
+        copy = c.stack_slot(I8, size, place.type, 8)
     c.append(ops.MEMCPY, VOID, [copy, place, size])
     if not to_heap:
         c.call_runtime("free", [place])

@@ -63,9 +63,8 @@ def _source_type(c: Conversion, type: Type) -> CType:
     scalar = next((s for s in ctype.SCALARS.values() if s.ir is converted.scalar), None)
     if isinstance(type, PointerType):
         return ctype.Pointer(ctype.VOID, _outer_space(type), 0)
-    if scalar is None or (
-        isinstance(converted, VectorType) and converted.count not in ctype.VECTOR_WIDTHS
-    ):
+    is_odd = isinstance(converted, VectorType) and converted.count not in ctype.VECTOR_WIDTHS
+    if scalar is None or is_odd:
         raise CompileError.at(c.loc, f"a kernel cannot take '{type}'")
     return ctype.Vector(scalar, converted.count) if isinstance(converted, VectorType) else scalar
 

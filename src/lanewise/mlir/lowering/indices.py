@@ -22,9 +22,8 @@ def _op(
 ) -> Value:
     constants = [value for value in operands if isinstance(value, Const)]
     folded = evaluate(kind, type, constants, attrs) if len(constants) == len(operands) else None
-    return folded or b.append(
-        ARITH[kind] if operands[-1].type is INDEX else kind, type, operands, attrs
-    )
+    own_kind = ARITH[kind] if operands[-1].type is INDEX else kind
+    return folded or b.append(own_kind, type, operands, attrs)
 
 
 def _value(like: Value, other: Value | int) -> Value:

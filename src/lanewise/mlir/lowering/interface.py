@@ -7,6 +7,7 @@ has its converted type and lies at a multiple of 8 bytes.
 
 from __future__ import annotations
 
+from math import prod
 from typing import NamedTuple
 
 from lanewise.ir import ops
@@ -23,6 +24,8 @@ from lanewise.mlir.lowering.conversion import Conversion
 from lanewise.mlir.lowering.faults import POINTER
 
 STACK_BYTES = 4 << 20
+
+_FLOATS = {"f16": "float16", "f32": "float32", "f64": "float64", "bf16": "bfloat16"}
 
 # These take a memref without a layout to have no gaps.
 _NEED_CONTIGUITY = set(
@@ -54,9 +57,7 @@ class Interface(NamedTuple):
 
 def _dtype(type: Type) -> str:
     if isinstance(type, FloatType):
-        return {"f16": "float16", "f32": "float32", "f64": "float64", "bf16": "bfloat16"}.get(
-            type.text, ""
-        )
+        return _FLOATS.get(type.text, "")
     if not isinstance(type, IntType) or type.bits not in (1, 8, 16, 32, 64):
         return ""
     unsigned = isinstance(type, SignedType) and not type.signed
@@ -74,16 +75,9 @@ def _slot(c: Conversion, type: Type) -> Slot:
         kind = "scalar" if type.scalar is type else "vector"
         return Slot(type.text, kind, _dtype(type.scalar), size, element_shape=shape_of(type))
     element = type.element
-    is_packed = layout.size(c.type(element)) == getattr(element, "count", 1) * layout.size(
-        c.type(element.scalar)
-    )
-    slot = Slot(
-        type.text,
-        "unranked",
-        _dtype(element.scalar) * is_packed,
-        size,
-        element_shape=shape_of(element),
-    )
+    unpadded = prod(shape_of(element)) * layout.size(c.type(element.scalar))
+    dtype = _dtype(element.scalar) if layout.size(c.type(element)) == unpadded else ""
+    slot = Slot(type.text, "unranked", dtype, size, element_shape=shape_of(element))
     if not type.is_ranked or not type.strided:
         return slot
     strides, offset = type.strided
@@ -118,16 +112,15 @@ def _may_be_written(param: Value, used_by: dict[Value, list[Op]], module: Module
                 callee = module.function(op.attrs["callee"])
                 if callee.is_declaration and not callee.symbol.startswith("print"):
                     return True
-                pairs = zip(
-                    op.operands, [] if callee.is_declaration else callee.params, strict=False
-                )
+                params = [] if callee.is_declaration else callee.params
+                pairs = zip(op.operands, params, strict=False)
                 found += [inner for given, inner in pairs if given is value]
             elif op.kind is memref.COPY:
                 if op.operands[1] is value:
                     return True
-            elif op.kind.form != "return" and (
-                op.traits & (ops.WRITES | ops.TERMINATOR) or op.kind is memref.ALIGNED_POINTER
-            ):
+            elif op.kind.form == "return":
+                continue
+            elif op.traits & (ops.WRITES | ops.TERMINATOR) or op.kind is memref.ALIGNED_POINTER:
                 return True
             aliases += [alias for alias in found if alias not in aliases]
     return False
@@ -143,9 +136,8 @@ def add_entry_point(module: Module, function: Function, interface: Interface) ->
     record, given, results, are_disjoint = entry.params
     top = b.append(ops.INTRINSIC, POINTER, (), {"intrin": "llvm.stacksave.p0"})
     b.store(const(I64, 0), record, 8)
-    b.store(
-        b.binary(ops.SUB, b.cast(ops.PTRTOINT, top, I64), STACK_BYTES), b.gep(I64, record, [1]), 8
-    )
+    floor = b.binary(ops.SUB, b.cast(ops.PTRTOINT, top, I64), STACK_BYTES)
+    b.store(floor, b.gep(I64, record, [1]), 8)
     args, offset = [record], 0
     for type in function.signature.params[1:]:
         args.append(b.load(type, b.offset(given, offset), 1))

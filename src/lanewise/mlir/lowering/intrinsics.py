@@ -92,7 +92,8 @@ _TABLE: dict[str, Callable[[Builder, Op], Replacement]] = {
     ): _with_overflow,
     "memcpy.inline memset.inline": _of_fixed_length,
     "masked.expandload masked.compressstore": _packed_access,
-    "lifetime.start lifetime.end invariant.start invariant.end assume expect prefetch": _hint,
+    "lifetime.start lifetime.end invariant.start invariant.end assume expect": _hint,
+    "prefetch ssa.copy": _hint,
     "launder.invariant.group strip.invariant.group experimental.noalias.scope.decl": _hint,
 }
 INTRINSICS = {_PREFIX + name: lower for names, lower in _TABLE.items() for name in names.split()}

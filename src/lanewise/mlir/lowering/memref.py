@@ -80,15 +80,25 @@ def _get_global(c: Conversion, op: Op) -> Replacement:
 
 def _allocate(c: Conversion, op: Op, sizes: Sequence[Value]) -> MemRefDescriptor:
     type = memref_of(op)
-    if type.layout is not None:
-        raise unsupported(op, "with a layout")
-    element, pointer = c.type(type.element), element_ptr_type(c, type)
-    bounds.check_allocation(c, sizes, element)
+    bounds.check_allocation(c, sizes, c.type(type.element))
+    nowhere = zero(element_ptr_type(c, type))
+    buffer = MemRefDescriptor.contiguous(c, type, nowhere, nowhere, sizes)
     count = indices.row_major(c, const(I64, 1), sizes)[0]
+    if type.layout is not None and type.strided:
+        if any(n is None or n < 0 for n in (*type.strided.strides, type.strided.offset)):
+            raise unsupported(op, "with a layout that has open or negative numbers")
+        buffer = buffer.fixed_by(type)
+        count = buffer.span(c)[1]
+    allocated, aligned = _memory(c, op, buffer.element, count)
+    return buffer._replace(allocated=allocated, aligned=aligned)
+
+
+def _memory(c: Conversion, op: Op, element: Type, count: Value) -> tuple[Value, Value]:
+    """The allocated and the aligned pointer."""
+    pointer = element_ptr_type(c, memref_of(op))
     alignment = op.attrs.get("alignment", 0)
     if op.kind is memref.ALLOCA:
-        slot = c.stack_slot(element, count, pointer, alignment)
-        return MemRefDescriptor.contiguous(c, type, zero(pointer), slot, sizes)
+        return zero(pointer), c.stack_slot(element, count, pointer, alignment)
     size = indices.add(c, byte_count(c, element, count), alignment)
     raw = c.call_runtime("malloc", [size], c.default_pointer)
     if c.checked:
@@ -97,7 +107,7 @@ def _allocate(c: Conversion, op: Op, sizes: Sequence[Value]) -> MemRefDescriptor
     if alignment:
         gap = c.binary(ops.SUB, const(I64, 0), c.cast(ops.PTRTOINT, allocated, I64))
         aligned = c.offset(allocated, c.binary(ops.AND, gap, alignment - 1))
-    return MemRefDescriptor.contiguous(c, type, allocated, aligned, sizes)
+    return allocated, aligned
 
 
 @MEMREF("memref.alloc memref.alloca")

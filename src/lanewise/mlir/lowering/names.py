@@ -44,11 +44,8 @@ def convert(c: Conversion) -> None:
         if "memref.load" in c.patterns:
             structured.flatten(function, lambda op: op.kind is memref.ALLOCA_SCOPE)
         c.begin(function)
-        if (
-            "func.call" in c.patterns
-            and function.kind is func.FUNC
-            and c.converts([*signature.params, *signature.results])
-        ):
+        converts = "func.call" in c.patterns and function.kind is func.FUNC
+        if converts and c.converts([*signature.params, *signature.results]):
             functions.convert_signature(c, function)
         if "cf.br" in c.patterns:
             functions.convert_block_arguments(c, function)

@@ -23,12 +23,8 @@ def pool_variables(c: Conversion, variables: Sequence[Global]) -> None:
     name, fields, end, strictest = c.module.fresh_name("lanewise.data"), list[Const](), 0, 1
     for variable in variables:
         value, size = variable.initializer, layout.size(variable.value_type)
-        if (
-            value is None
-            or variable.is_constant
-            or variable.space != pointer.space
-            or size > _LARGEST
-        ):
+        is_ordinary = not variable.is_constant and variable.space == pointer.space
+        if value is None or not is_ordinary or size > _LARGEST:
             continue
         natural = max(layout.alignment(value.type), _VECTOR_ALIGNMENT * (size > _VECTOR_ALIGNMENT))
         alignment = variable.alignment or natural

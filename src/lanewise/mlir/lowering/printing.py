@@ -18,16 +18,12 @@ def _print_number(c: Conversion, op: Op, value: Value, type: Type) -> None:
     if not isinstance(type, IntType | FloatType) or type.bits > 64:
         raise unsupported(op, f"on {type}")
     if isinstance(type, FloatType):
-        c.call_runtime(
-            f"print{type.text.upper()}",
-            [c.cast(ops.BITCAST, value, I16) if type.bits == 16 else value],
-        )
+        given = c.cast(ops.BITCAST, value, I16) if type.bits == 16 else value
+        c.call_runtime(f"print{type.text.upper()}", [given])
     else:
         unsigned = type is INDEX or type.text[0] == "u"
-        c.call_runtime(
-            "printU64" if unsigned else "printI64",
-            [c.resize(value, I64, not unsigned and type is not I1)],
-        )
+        wide = c.resize(value, I64, signed=not unsigned and type is not I1)
+        c.call_runtime("printU64" if unsigned else "printI64", [wide])
 
 
 def _print_vector(c: Conversion, op: Op, lanes: Lanes, at: Index) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lanewise.diagnostics import CompileError
+from lanewise.ir import ops
 from lanewise.ir.dialects import gpu
 from lanewise.ir.module import Module, Symbol
 from lanewise.ir.types import GENERIC, POINTERS
@@ -43,9 +44,8 @@ def lower_program(module: Module, runs_here: bool = False, checked: bool = False
     for function in module.functions:
         if function.kind is gpu.FUNC:
             convert_attributions(c, function)
-        if function.is_kernel and not all(
-            "parameter" in attrs for attrs in function.arg_attrs or [{}]
-        ):
+        is_described = function.arg_attrs and all("parameter" in a for a in function.arg_attrs)
+        if function.is_kernel and (function.kind is not ops.FUNC or not is_described):
             convert_kernel(c, function)
     convert(c)
     to_core(module)

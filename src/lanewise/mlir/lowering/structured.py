@@ -143,9 +143,8 @@ class _Flattener(Builder):
         header, inside, after = Block(scf.types_of([lower, *inits])), Block(), Block()
         self.branch(ops.BR, (), Edge(header, [lower, *inits]))
         counter, *carried = self.start(header)
-        goes_on = self.append(
-            self.kind(ops.ICMP), I1, [counter, upper], {"predicate": "slt" if signed else "ult"}
-        )
+        attrs = {"predicate": "slt" if signed else "ult"}
+        goes_on = self.append(self.kind(ops.ICMP), I1, [counter, upper], attrs)
         self.branch(ops.COND_BR, [goes_on], Edge(inside), Edge(after))
         self.start(inside)
         yielded = body(counter, carried)
@@ -212,11 +211,9 @@ def _alloca_scope(f: _Flattener, op: Op) -> Sequence[Value]:
 def _parallel(f: _Flattener, op: Op) -> Sequence[Value]:
     """The iterations run one after another."""
     named = parts(op)
-    bounds = (
-        scf.forall_bounds(op)
-        if op.kind is scf.FORALL
-        else [named[n] for n in ("lower", "upper", "steps")]
-    )
+    bounds = [named["lower"], named["upper"], named["steps"]]
+    if op.kind is scf.FORALL:
+        bounds = [*scf.forall_bounds(op)]
 
     def nest(counters: list[Value], totals: Sequence[Value]) -> Sequence[Value]:
         if len(counters) < len(bounds[0]):

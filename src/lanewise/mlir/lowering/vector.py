@@ -111,13 +111,13 @@ def _insert_slice(c: Conversion, op: Op) -> Value:
 def _position(c: Conversion, op: Op) -> tuple[Value, int, Value | None]:
     """The first row that a position names, how many, and the lane if it names one element."""
     shape = shape_of(parts(op)["vector"][0].type)
-    given = (
-        mixed(op, "position", "static_position")
-        if "static_position" in op.attrs
-        else parts(op)["position"]
-    )
+    given = parts(op)["position"]
+    if "static_position" in op.attrs:
+        given = mixed(op, "position", "static_position")
     at = [c.resize(value, I64, signed=True) for value in c.get_all(given)]
-    lane = (at.pop() if at else const(I64, 0)) if len(at) == len(shape) else None
+    lane = None
+    if len(at) == len(shape):
+        lane = at.pop() if at else const(I64, 0)
     strides = indices.row_major(c, const(I64, 1), [const(I64, size) for size in shape[:-1]])
     count = int_value(strides[len(at)]) or 1
     return indices.linear(c, const(I64, 0), at, strides[1 : len(at) + 1]), count, lane
@@ -146,9 +146,8 @@ def _insert(c: Conversion, op: Op) -> Value:
     for i, row in enumerate(whole):
         is_here = c.icmp("eq", start, i - i % count)
         if int_value(is_here) != 0:
-            row = indices.select(
-                c, is_here, part[i % count] if lane is None else c.insert(row, part[0], lane), row
-            )
+            changed = part[i % count] if lane is None else c.insert(row, part[0], lane)
+            row = indices.select(c, is_here, changed, row)
         result.append(row)
     return rows.join(c, op.type, result)
 

@@ -65,9 +65,8 @@ def _multiply_into(c: Conversion, op: Op, left: Value, right: Value, total: Valu
     kind, _ = _kinds(op)
     if kind is ops.FADD and total is not None:
         return c.op(ops.FMULADD, left.type, [left, right, total])
-    product = c.binary(
-        ops.FMUL if isinstance(left.type.scalar, FloatType) else ops.MUL, left, right
-    )
+    times = ops.FMUL if isinstance(left.type.scalar, FloatType) else ops.MUL
+    product = c.binary(times, left, right)
     return product if total is None else c.binary(kind, product, total)
 
 
@@ -120,11 +119,9 @@ def _accumulate(
             return rows.pick_rows(c, op.type.with_scalar(lanes.rows[0].type.scalar), lane_at)
 
         stepped = step(gather, totals)
-        totals = (
-            list(map(c.select, gather(mask, range(len(sizes))), stepped, totals))
-            if mask
-            else stepped
-        )
+        if mask:
+            stepped = list(map(c.select, gather(mask, range(len(sizes))), stepped, totals))
+        totals = stepped
     return rows.from_rows(c, op.type, totals)
 
 

@@ -50,15 +50,12 @@ class _Row(NamedTuple):
             return
 
         def check_pool() -> Sequence[Value]:
-            size, extent = (c.module.layout.size(t) for t in (self.buffer.element, pool.value_type))
-            base, start = (
-                c.cast(ops.PTRTOINT, p, I64) for p in (self.buffer.aligned, pool.address)
-            )
-            before = c.binary(ops.SUB, base, start)
-            ends = [
-                c.binary(ops.SDIV, c.binary(ops.SUB, const(I64, n), before), size)
-                for n in (0, extent)
-            ]
+            size = c.module.layout.size(self.buffer.element)
+            extent = c.module.layout.size(pool.value_type)
+            base = c.cast(ops.PTRTOINT, self.buffer.aligned, I64)
+            before = c.binary(ops.SUB, base, c.cast(ops.PTRTOINT, pool.address, I64))
+            distances = [c.binary(ops.SUB, const(I64, end), before) for end in (0, extent)]
+            ends = [c.binary(ops.SDIV, distance, size) for distance in distances]
             is_pooled = c.binary(ops.AND, c.icmp("ult", before, extent), self._is_within(c, *ends))
             c.check(is_pooled, _OUTSIDE, first, length)
             return ()
@@ -72,21 +69,17 @@ class _Row(NamedTuple):
         # The limits go to the offsets' width, which keeps the comparison of each lane narrow.
         offsets = self.offsets or iota(I32, self.lanes)
         top = (1 << bits_of(offsets.type) - 1) - 1
-        least, most = (
-            c.binary(ops.SUB, low, self.start),
-            c.binary(ops.SUB, indices.add(c, high, -1), self.start),
-        )
+        least = c.binary(ops.SUB, low, self.start)
+        most = c.binary(ops.SUB, indices.add(c, high, -1), self.start)
         none_fit = c.binary(ops.OR, c.icmp("sgt", least, top), c.icmp("slt", most, ~top))
         none_fit = c.binary(ops.OR, none_fit, c.icmp("sgt", least, most))
         least, most = c.binary(ops.SMAX, least, ~top), c.binary(ops.SMIN, most, top)
-        base, spread = (
-            c.resize(v, offsets.type.scalar, True) for v in (least, c.binary(ops.SUB, most, least))
-        )
-        outside = c.icmp(
-            "ugt",
-            c.binary(ops.SUB, offsets, c.splat(base, self.lanes)),
-            c.splat(spread, self.lanes),
-        )
+
+        def in_lanes(limit: Value) -> Value:
+            return c.splat(c.resize(limit, offsets.type.scalar, signed=True), self.lanes)
+
+        shifted = c.binary(ops.SUB, offsets, in_lanes(least))
+        outside = c.icmp("ugt", shifted, in_lanes(c.binary(ops.SUB, most, least)))
         outside = c.binary(ops.OR, outside, c.splat(none_fit, self.lanes))
         outside = outside if self.mask is None else c.binary(ops.AND, outside, self.mask)
         return c.invert(c.append(ops.REDUCE["or"], I1, [outside]))
@@ -109,43 +102,32 @@ class _Row(NamedTuple):
             loaded = c.append(ops.LOAD, type, [pointer], attrs)
         else:
             kind = ops.MASKED_LOAD if self.offsets is None else ops.GATHER
-            loaded = c.append(
-                kind, type, [pointer, mask, c.cast(ops.ZEXT, other or undef(type), type)], attrs
-            )
+            other = c.cast(ops.ZEXT, other or undef(type), type)
+            loaded = c.append(kind, type, [pointer, mask, other], attrs)
         return c.cast(ops.TRUNC, loaded, vector(self.buffer.element, self.lanes))
 
     def write(self, c: Conversion, value: Value) -> None:
-        (pointer, mask, attrs), value = (
-            self._prepare(c),
-            c.cast(ops.ZEXT, value, self.stored_type(c)),
-        )
+        pointer, mask, attrs = self._prepare(c)
+        value = c.cast(ops.ZEXT, value, self.stored_type(c))
         if self.offsets is None and self.mask is None:
             c.append(ops.STORE, VOID, [value, pointer], attrs)
         else:
-            c.append(
-                ops.MASKED_STORE if self.offsets is None else ops.SCATTER,
-                VOID,
-                [value, pointer, mask],
-                attrs,
-            )
+            kind = ops.MASKED_STORE if self.offsets is None else ops.SCATTER
+            c.append(kind, VOID, [value, pointer, mask], attrs)
 
 
 def _scalar_view(c: Conversion, op: Op) -> tuple[MemRefDescriptor, list[Value]]:
     """The memref and the subscripts. The dimensions of elements that are vectors come last."""
     named = parts(op)
-    buffer, element = (
-        MemRefDescriptor.unpack(c, named["base"][0]),
-        memref_of(named["base"][0]).element,
-    )
+    base = named["base"][0]
+    buffer, element = MemRefDescriptor.unpack(c, base), memref_of(base).element
     subscripts = c.get_all(named["indices"])
     if not isinstance(element, VectorType):
         return buffer, subscripts
     scalar, layout = c.type(element.element), c.module.layout
     row = vector(scalar, rows.row_length(element))
-    if (
-        element.element is not named["value"][0].type.scalar
-        or layout.store_size(row) != layout.size(scalar) * row.count
-    ):
+    is_bit_packed = layout.store_size(row) != layout.size(scalar) * row.count
+    if is_bit_packed or element.element is not named["value"][0].type.scalar:
         raise unsupported(op, f"on a memref of {element}")
     padded = [*element.shape[:-1], layout.size(row) // layout.size(scalar)][: len(element.shape)]
     size, *inner = indices.row_major(c, const(I64, 1), [const(I64, n) for n in padded])
@@ -199,11 +181,8 @@ def _scaled(c: Conversion, offsets: Value, stride: Value) -> Value:
 @VECTOR_MEMORY("vector.load vector.maskedload vector.gather")
 def _load(c: Conversion, op: Op) -> Value:
     others = [row for value in parts(op).get("other", ()) for row in rows.split(c, value)]
-    return rows.join(
-        c,
-        op.type,
-        [row.read(c, others[i] if others else None) for i, row in enumerate(_rows_of(c, op))],
-    )
+    loaded = [row.read(c, others[i] if others else None) for i, row in enumerate(_rows_of(c, op))]
+    return rows.join(c, op.type, loaded)
 
 
 @VECTOR_MEMORY("vector.store vector.maskedstore vector.scatter")
@@ -256,11 +235,8 @@ def _transfer_rows(c: Conversion, op: Op) -> Iterator[_Row]:
             if dimension is not None:
                 subscripts[dimension] = indices.add(c, origin[dimension], index)
                 if not in_bounds[i]:
-                    conditions.append(
-                        c.splat(
-                            c.icmp("ult", subscripts[dimension], buffer.sizes[dimension]), count
-                        )
-                    )
+                    is_inside = c.icmp("ult", subscripts[dimension], buffer.sizes[dimension])
+                    conditions.append(c.splat(is_inside, count))
         if last is not None and not in_bounds[len(outer)]:
             conditions.append(_lanes_within(c, origin[last], buffer.sizes[last], count))
         for mask in masks:
@@ -289,9 +265,8 @@ def _transfer_read(c: Conversion, op: Op) -> Value:
     result = []
     for i, row in enumerate(_transfer_rows(c, op)):
         other = paddings[i % len(paddings)]
-        loaded = row.read(
-            c, other if isinstance(other.type, VectorType) else c.splat(other, row.lanes)
-        )
+        other = other if isinstance(other.type, VectorType) else c.splat(other, row.lanes)
+        loaded = row.read(c, other)
         result.append(loaded if row.lanes == count else c.shuffle(loaded, None, [0] * count))
     return rows.join(c, op.type, result)
 
@@ -311,6 +286,5 @@ def _type_cast(c: Conversion, op: Op) -> Value:
         raise unsupported(op, "between types whose rows are padded differently")
     source = MemRefDescriptor.unpack(c, op.operands[0])
     shape = [const(I64, size) for size in types[1].static_shape]
-    return MemRefDescriptor.contiguous(c, types[1], source.allocated, source.aligned, shape).pack(
-        c, types[1]
-    )
+    view = MemRefDescriptor.contiguous(c, types[1], source.allocated, source.aligned, shape)
+    return view.pack(c, types[1])

@@ -147,11 +147,8 @@ def _known_metadata(b: Builder, source: Value) -> list[Value] | None:
         base = _reinterpret(b, source, _base_type(type), [zero]) if sizes else source
         return [base, zero, *sizes, *indices.row_major(b, const(INDEX, 1), sizes)[1:]]
     inner = source.operands[0] if source.operands else source
-    if (
-        source.kind in (memref.CAST, memref.ASSUME_ALIGNMENT, memref.REINTERPRET_CAST)
-        and memref_of(inner).strided
-        and memref_of(inner).is_ranked
-    ):
+    is_cast = source.kind in (memref.CAST, memref.ASSUME_ALIGNMENT, memref.REINTERPRET_CAST)
+    if is_cast and memref_of(inner).strided and memref_of(inner).is_ranked:
         base, *numbers = _metadata(b, inner)
         if source.kind is memref.REINTERPRET_CAST:
             numbers = [
