@@ -102,4 +102,4 @@ def _divide(builder: Builder, op: Op, region: Region) -> Value:
     builder.block = after
     if op.kind in (ops.SREM, ops.UREM):
         return with_sign(rest, signs[0])
-    return with_sign(digits, builder.binary(ops.XOR, *signs))
+    return with_sign(digits, builder.binary(ops.XOR, signs[0], signs[1]))
