@@ -3,11 +3,11 @@
 import array
 import inspect
 import mmap
-import os
 import signal
 import subprocess
 import sys
 import textwrap
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -41,13 +41,21 @@ class Tensor:
         self.__dlpack__, self.__dlpack_device__ = data.__dlpack__, data.__dlpack_device__
 
 
+class OldTensor(Tensor):
+    """It speaks DLPack from before 1.0, which has no flag for memory that can be written."""
+
+    def __init__(self, data):
+        super().__init__(data)
+        self.__dlpack__ = lambda stream=None: data.__dlpack__()
+
+
 def test_pointers_take_any_contiguous_memory():
     x = np.frombuffer(floats().tobytes(), np.float32)  # read-only
-    grid, plain = np.asfortranarray(floats().reshape(2, 4)), floats()
+    grid, plain, old = np.asfortranarray(floats().reshape(2, 4)), floats(), floats()
     numbers, raw = array.array("f", floats()), bytearray(floats().tobytes())
-    for y in (grid, numbers, raw, Tensor(plain)):
+    for y in (grid, numbers, raw, Tensor(plain), OldTensor(old)):
         PROGRAM.axpy([8], None, 2, x, y)
-    for y in (grid.ravel(), numbers, np.frombuffer(raw, np.float32), plain):
+    for y in (grid.ravel(), numbers, np.frombuffer(raw, np.float32), plain, old):
         assert list(y) == [3] * 8
 
 
@@ -56,6 +64,34 @@ def test_values_are_converted():
     for point in (POINT, POINT.tobytes()):
         PROGRAM.values(2, None, out, np.int64(-128), 2**64 - 1, (1, 2, np.float64(0.5)), point)
         assert out[1].tolist() == [-128, 2.0**64, 1, 0.5, 3, 1.5, 2**40 + 1, 0]
+
+
+@pytest.mark.parametrize("size", [8, np.int8(8), [8], np.array(8), np.array([8]), (np.array(8),)])
+def test_sizes_of_any_type(size):
+    y = floats(9)
+    for _ in range(2):
+        PROGRAM.axpy(size, None, 1, floats(), y)
+    assert y.tolist() == [3] * 8 + [1]
+
+
+def test_list_of_sizes_may_change():
+    size, y = [2], floats(4)
+    PROGRAM.axpy(size, None, 1, floats(), y)
+    size[0] = 3
+    PROGRAM.axpy(size, None, 1, floats(), y)
+    assert y.tolist() == [3, 3, 2, 1]
+
+
+def test_greatest_float_as_it_is_printed():
+    PROGRAM.axpy(1, None, 3.4028235e38, floats(), y := np.zeros(1, np.float32))
+    assert y[0] == np.finfo(np.float32).max
+
+
+@pytest.mark.parametrize("element", ["f4", "f8"])
+def test_vector_as_pyopencl_makes_it(element):
+    vector = np.array((1, 2, 3, 0), [(name, element) for name in ("s0", "s1", "s2", "padding0")])
+    PROGRAM.values(1, None, out := np.zeros(8), 0, 0, vector, POINT)
+    assert out[2:4].tolist() == [1, 3]
 
 
 def test_arguments_may_overlap():
@@ -86,6 +122,15 @@ def test_empty_range_and_required_size():
         ("axpy", (8, None, 1, np.float32(1), "y"), "an array or None"),
         ("axpy", (8, None, 1, floats(), bytes(32)), "may write to 'y', but the array is read-only"),
         ("axpy", (8, None, 1e39, floats(), "y"), "cannot hold"),
+        ("axpy", (8, None, 3.4028236e38, floats(), "y"), "cannot hold"),
+        ("axpy", (8, None, -(1 << 20000), floats(), "y"), "cannot hold so large"),
+        ("axpy", (8, None, 1, floats(), Tensor(np.frombuffer(bytes(32), "f4"))), "read-only"),
+        (
+            "axpy",
+            (type("CommandQueue", (), {})(), 8, None, 1, floats(), "y"),
+            "leave out the queue",
+        ),
+        ("axpy", (None, None, 1, floats(), "y"), "whole numbers"),
         ("axpy", (8, None, floats(), floats(), "y"), "takes a number"),
         ("axpy", ((8, 1, 1, 1), None, 1, floats(), "y"), "1 to 3 dimensions"),
         ("axpy", ((-8,), None, 1, floats(), "y"), "out of range"),
@@ -178,18 +223,75 @@ def test_launch_after_fork():
     assert child.communicate(timeout=120)[0].split() == ["8.0"] * 4
 
 
-def test_ctrl_c_stops_an_endless_kernel(tmp_path):
+def test_fork_while_another_thread_launches():
+    child = script("""
+        import signal, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        flags = np.zeros(2, np.int32)
+        source = "kernel void k(volatile global int *f) { *f = 1; while (!f[1]); }"
+
+        def fork():
+            while not flags[0]:
+                os.sched_yield()
+            if pid := os.fork():
+                os.waitpid(pid, 0)
+                flags[1] = 1
+                return
+            try:
+                y = np.ones(1 << 20, np.float32)
+                lanewise.compile(SOURCE).axpy(y.shape, None, 1, y.copy(), y)
+                print(y.min(), flush=True)
+                signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt:
+                print("interrupted", flush=True)
+            finally:
+                os._exit(0)
+
+        threading.Thread(target=fork).start()
+        lanewise.compile(source).k((4096,), None, flags)
+    """)
+    assert child.communicate(timeout=120)[0].split() == ["2.0", "interrupted"]
+
+
+def test_launch_in_the_middle_of_another():
+    """Signal handlers and finalizers run between any two lines; here a tracer stands for them."""
+    faulty = lanewise.compile("kernel void k(global int *a) { a[get_global_id(0)] = 1; }").k
+    short, y = np.zeros(5, np.int32), floats()
+
+    def interfere(frame, event, _):
+        PROGRAM.axpy(8, None, 0, y, y)
+        return interfere
+
+    faulty(5, None, short)
+    faulty(6, None, np.zeros(6, np.int32))
+    before = sys.gettrace()
+    sys.settrace(interfere)
+    try:
+        with pytest.raises(lanewise.KernelError, match="index 5"):
+            faulty(6, None, short)
+    finally:
+        sys.settrace(before)
+
+
+@pytest.mark.parametrize(
+    ("body", "size", "check"),
+    [
+        ("while (n);", 4096, "bounds"),
+        ("while (n) barrier(CLK_LOCAL_MEM_FENCE);", 4096, "off"),
+        ("", 1 << 60, "bounds"),
+        ("while (n);", 4096, "full"),
+    ],
+)
+def test_ctrl_c_stops_an_endless_kernel(tmp_path, body, size, check):
     flag = np.memmap(tmp_path / "flag", np.int32, "w+", shape=(1,))
+    source = f"kernel void spin(volatile global int *flag, int n) {{ *flag = 1; {body} }}"
     child = script(
-        """
+        f"""
         import signal
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        spin = lanewise.compile('''kernel void spin(volatile global int *flag, int n) {
-            *flag = 1;
-            while (n);
-        }''').spin
+        spin = lanewise.compile({source!r}, check={check!r}).spin
         try:
-            spin((4096,), None, np.memmap("flag", np.int32), 1)
+            spin(({size},), None, np.memmap("flag", np.int32), 1)
         except KeyboardInterrupt:
             spin((4096,), None, np.zeros(1, np.int32), 0)
             print("stopped")
@@ -197,7 +299,7 @@ def test_ctrl_c_stops_an_endless_kernel(tmp_path):
         cwd=tmp_path,
     )
     while not flag[0] and child.poll() is None:
-        os.sched_yield()
+        time.sleep(0.01)
     child.send_signal(signal.SIGINT)
     try:
         assert child.communicate(timeout=60)[0] == "stopped\n"

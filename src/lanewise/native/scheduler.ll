@@ -16,10 +16,23 @@ declare ptr @PyOS_setsig(i32, ptr)
 declare i32 @sched_yield()
 
 @interruptible = internal global ptr null
+@displaced = internal global ptr null ; the handler that @on_interrupt stands in for
 
 define internal void @on_interrupt(i32 %signal) {
   %stop = load volatile ptr, ptr @interruptible
   store volatile i32 2, ptr %stop
+  ret void
+}
+
+define void @restore_handler() {
+  %handler = load volatile ptr, ptr @displaced
+  %is_displaced = icmp ne ptr %handler, null
+  br i1 %is_displaced, label %restore, label %done
+restore:
+  call ptr @PyOS_setsig(i32 2, ptr %handler)
+  store volatile ptr null, ptr @displaced
+  br label %done
+done:
   ret void
 }
 
@@ -37,8 +50,9 @@ catch:
   %handled = icmp ugt ptr %handler, inttoptr (i64 1 to ptr) ; neither SIG_DFL nor SIG_IGN
   br i1 %handled, label %caught, label %uncaught
 caught:
+  store volatile ptr %handler, ptr @displaced
   call void @share(ptr %launch, ptr %job, ptr %pool)
-  call ptr @PyOS_setsig(i32 2, ptr %handler)
+  call void @restore_handler()
   br label %done
 uncaught:
   call ptr @PyOS_setsig(i32 2, ptr %handler)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Sequence
 from ctypes import addressof, c_char
 from struct import Struct
@@ -27,9 +26,11 @@ class LocalMemory:
     """The argument for a `local` pointer: so many bytes for each work-group."""
 
     def __init__(self, nbytes: int) -> None:
-        self.nbytes = operator.index(nbytes)
-        if not 0 < self.nbytes <= _MOST_LOCAL_BYTES:
-            raise LaunchError(f"local memory takes 1 to {_MOST_LOCAL_BYTES:,} bytes, not {nbytes}")
+        if not isinstance(nbytes, int | np.integer) or not 0 < nbytes <= _MOST_LOCAL_BYTES:
+            raise LaunchError(
+                f"local memory takes 1 to {_MOST_LOCAL_BYTES:,} bytes, not {nbytes!r}"
+            )
+        self.nbytes = int(nbytes)
 
     def __repr__(self) -> str:
         return f"LocalMemory({self.nbytes})"
@@ -121,7 +122,9 @@ def _buffer(name: str, type: ctype.Pointer, number: int) -> Converter:
             return
         array = as_array(value, name, type)
         if not fits(array.dtype, type.pointee):
-            raise LaunchError(f"'{name}' is a {type}, so it cannot take an array of {array.dtype}")
+            message = f"'{name}' is a {type}, so it cannot take an array of {array.dtype}"
+            is_record = isinstance(type.pointee, ctype.Record)
+            raise LaunchError(message + "; Program.dtypes has the struct's layout" * is_record)
         accepted.add(array.dtype)
         call.add_array(array, number, name)
 
@@ -140,13 +143,13 @@ def _local(name: str, type: ctype.Pointer, number: int) -> Converter:
 
 
 def _scalar(name: str, type: ctype.Scalar) -> Converter:
-    dtype = dtype_of(type)
-    plain = float if type.is_float else int
+    own = dtype_of(type).type
+    plain = {int, float, np.float64} if type.is_float else {int}
     low, high = limits(type)
 
     def convert(value: Any, call: Call) -> None:
         kind = value.__class__
-        is_plain = (kind is plain and low <= value <= high) or kind is dtype.type
+        is_plain = kind is own or (kind in plain and low <= value <= high)
         call.numbers.append(value if is_plain else as_number(value, type, name))
 
     return convert

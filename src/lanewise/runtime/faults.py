@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-
 from lanewise.diagnostics import KernelError
 from lanewise.ir.types import LOCAL
 from lanewise.runtime.geometry import Range
@@ -26,11 +24,11 @@ class _Finding(NamedTuple):
 
 
 def kernel_error(
-    name: str, entry: Entry, launch: Range, arenas: list[np.ndarray], rival: Rival | None
+    name: str, entry: Entry, launch: Range, records: list[list[int]], rival: Rival | None
 ) -> KernelError:
     """If several threads faulted, the first work-item's fault is the one reported."""
-    records = [_Record(arena, entry, rival) for arena in arenas if arena[:8].any()]
-    faults = [(record.work_item(launch), record.finding) for record in records]
+    parsed = [_Record(words, entry, rival) for words in records]
+    faults = [(record.work_item(launch), record.finding) for record in parsed]
     item, (_, place, message, note) = min(faults, key=lambda fault: fault[0][::-1])
     text = place.message("error", f"kernel '{name}', work-item {_id(item)}: {message}")
     return KernelError(f"{text}\n{note}".rstrip(), name, place.line, item)
@@ -41,8 +39,7 @@ def _id(work_item: tuple[int, ...]) -> str:
 
 
 class _Record:
-    def __init__(self, arena: np.ndarray, entry: Entry, rival: Rival | None) -> None:
-        words = arena[: FAULT["end"]].view(np.int64).tolist()
+    def __init__(self, words: list[int], entry: Entry, rival: Rival | None) -> None:
         self.fields = {name: words[offset // 8 :] for name, offset in FAULT.items()}
         self.entry = entry
         self.site: Site = entry.sites[self.fields["site"][0] - 1]
@@ -62,7 +59,8 @@ class _Record:
 
     def _at(self, offset: int) -> str:
         name, element = self.object[:2]
-        if offset % element + self.site.size > element or self.size % element:
+        is_member = self.size == element > self.site.size  # of a lone struct or vector
+        if offset % element + self.site.size > element or self.size % element or is_member:
             return f"of {self.site.size} bytes at byte {offset} of {name}"
         return f"at index {offset // element} of {name}"
 
@@ -127,7 +125,9 @@ class _Record:
     def _shadow(self) -> _Finding:
         message = f"{self.noun} of uninitialized memory {self._at(self.offset)}"
         if self.object.space == LOCAL:
-            message += "; if another work-item is to set it, this is a data race that needs a barrier"
+            message += (
+                "; if another work-item is to set it, this is a data race that needs a barrier"
+            )
         return self._found(message)
 
     def _race(self, work_item: tuple[int, ...], site_number: int) -> _Finding:

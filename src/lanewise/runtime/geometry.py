@@ -14,6 +14,8 @@ from lanewise.simd import abi
 
 Sizes = tuple[int, ...]
 
+NAMES = "global size", "local size", "global offset"
+
 _HEADER = struct.Struct(f"{abi.HEADER['end'] // 8}Q")
 _DEFAULT_GROUP = 256
 _TILE = 64
@@ -63,11 +65,18 @@ def _typical(size: int, items: int) -> int:
     return 16 * abi.MAX_WIDTH - (size % abi.MAX_WIDTH != 0)
 
 
-def _sizes(value: Any, what: str, least: int, count: int = 0) -> Sizes:
+def whole_numbers(value: Any, what: str) -> Sizes | int | None:
+    """A size as it was given, but in Python's own types."""
     try:
-        numbers = tuple(map(operator.index, value if hasattr(value, "__len__") else [value]))
+        if getattr(value, "ndim", hasattr(value, "__len__")):
+            return tuple(map(operator.index, value))
+        return None if value is None and what != NAMES[0] else operator.index(value)
     except TypeError:
         raise LaunchError(f"the {what} must be a tuple of whole numbers, not {value!r}") from None
+
+
+def _sizes(value: Sizes | int, what: str, least: int, count: int = 0) -> Sizes:
+    numbers = (value,) if isinstance(value, int) else value
     if count and len(numbers) != count:
         raise LaunchError(f"the {what} {numbers} must have as many dimensions as the global size")
     if not 1 <= len(numbers) <= 3:
@@ -78,7 +87,7 @@ def _sizes(value: Any, what: str, least: int, count: int = 0) -> Sizes:
 
 
 def checked_range(global_size: Any, local_size: Any, offset: Any, required: Sizes | None) -> Range:
-    """`required` is the kernel's reqd_work_group_size."""
+    """The sizes come from `whole_numbers`. `required` is the kernel's reqd_work_group_size."""
     whole = _sizes(global_size, "global size", 0)
     count = len(whole)
     if local_size is not None:

@@ -22,6 +22,11 @@ from lanewise.targets.ctype import Handle, Parameter
 _MOST_REMEMBERED = 256
 
 
+def _frozen(key: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A launch's key with sizes that cannot change, as lists and arrays can."""
+    return *map(geometry.whole_numbers, key[:3], geometry.NAMES), *key[3:]
+
+
 class Kernel:
     """Call it with the global size, the local size or None, and then the kernel's arguments.
 
@@ -46,7 +51,7 @@ class Kernel:
     ) -> None:
         signature, call = self._signature, Call()
         if len(args) != len(self.parameters):
-            raise LaunchError(f"{self!r} takes {len(self.parameters)} arguments, not {len(args)}")
+            raise self._wrong_count(global_size, args)
         for convert, value in zip(signature.converters, args):  # noqa: B905 (`strict` is slow)
             convert(value, call)
         key = (
@@ -60,16 +65,22 @@ class Kernel:
         try:
             known = self._launches.get(key)
         except TypeError:  # a size is a list or an array
-            known = None
-        variant, layout = known or self._prepare(key, args)
+            known = self._launches.get(key := _frozen(key))
+        variant, layout = known or self._prepare(_frozen(key), args)
         for number, name, array in call.held:
             if number in variant.entry.written and not array.flags.writeable:
                 raise LaunchError(f"the kernel may write to '{name}', but the array is read-only")
         block = layout.header + signature.pack(*call.numbers)
         if variant.printf_formats or variant.is_watched:
             self._run_with_extras(block, variant, layout)
-        elif status := threads.run(block, layout):
-            self._fail(status, variant, layout, None)
+        elif stop := threads.run(block, layout):
+            self._fail(stop, variant, layout, None)
+
+    def _wrong_count(self, global_size: Any, args: tuple[Any, ...]) -> LaunchError:
+        message = f"{self!r} takes {len(self.parameters)} arguments, not {len(args)}"
+        if type(global_size).__name__ == "CommandQueue":
+            return LaunchError(f"{message}; leave out the queue")
+        return LaunchError(f"{message}, after the global size and the local size or None")
 
     def _prepare(self, key: tuple[Any, ...], args: tuple[Any, ...]) -> tuple[Variant, Geometry]:
         *sizes, local_bytes, constants, (small, disjoint) = key
@@ -87,9 +98,7 @@ class Kernel:
         layout = geometry.lay_out(launch, variant.entry, variant.address, local_bytes, cores)
         if len(self._launches) >= _MOST_REMEMBERED:
             self._launches.clear()
-        # Only tuples and numbers can be remembered: a list or an array may change.
-        if all(isinstance(size, tuple | int | None) for size in sizes):
-            self._launches[key] = variant, layout
+        self._launches[key] = variant, layout
         return variant, layout
 
     def _check_images(self, args: tuple[Any, ...], variant: Variant) -> None:
@@ -108,19 +117,19 @@ class Kernel:
             extent = abi.extent(buffer.nbytes, GLOBAL, self._signature.count)
             block += pack("QQ", buffer.ctypes.data, extent)
         shadow = Shadow(variant.entry, layout.range, block) if variant.is_watched else None
-        status = threads.run(shadow.block if shadow else block, layout)
+        stop = threads.run(shadow.block if shadow else block, layout)
         if variant.printf_formats:
             printf.flush(buffer, variant.printf_formats)
-        if status:
-            self._fail(status, variant, layout, shadow.rival() if shadow else None)
+        if stop:
+            self._fail(stop, variant, layout, shadow.rival() if shadow else None)
 
     def _fail(
-        self, status: int, variant: Variant, layout: Geometry, rival: Rival | None
+        self, stop: threads.Stop, variant: Variant, layout: Geometry, rival: Rival | None
     ) -> NoReturn:
-        if status == threads.INTERRUPTED:
+        if stop.is_interrupted:
             signal.raise_signal(signal.SIGINT)  # for the handler that the launch stood in for
             raise KernelError(f"kernel '{self.name}' was interrupted", self.name)
-        raise kernel_error(self.name, variant.entry, layout.range, threads.arenas(layout), rival)
+        raise kernel_error(self.name, variant.entry, layout.range, stop.fault_records, rival)
 
     def explain(self) -> str:
         """The source, with remarks on how it is vectorized for the latest kind of launch."""

@@ -12,16 +12,19 @@ from lanewise.diagnostics import LaunchError
 from lanewise.driver.cache import runtime_code
 from lanewise.ir.types import GLOBAL, LOCAL, PRIVATE
 from lanewise.native.jit import Library
+from lanewise.native.machine import LOCK
 from lanewise.runtime.faults import Rival
 from lanewise.runtime.geometry import Range
 from lanewise.simd import abi, watch
 
-_CELL_BYTES = 32
+_CELL_BYTES = 36
 _STATE_WORDS = 12
+_MOST_WORK_ITEMS = (1 << 32) - 1
 
 
 def watch_addresses() -> dict[str, int]:
-    return {name: _watch_functions().address(name) for name in (watch.RESUME, watch.WATCH)}
+    with LOCK:  # a second copy of the functions would be unloaded while in use
+        return {name: _watch_functions().address(name) for name in (watch.RESUME, watch.WATCH)}
 
 
 @cache
@@ -39,6 +42,8 @@ class Shadow:
         self._launch = launch
         self._held: list[np.ndarray] = []
         group_size, groups = prod(launch.local_size), prod(launch.groups)
+        if groups * group_size > _MOST_WORK_ITEMS:
+            raise LaunchError(f'check="full" can follow at most {_MOST_WORK_ITEMS:,} work-items')
         objects = np.zeros((abi.NO_OBJECT + 1, 4), np.uint64)
         buffers = []
         for number, described in enumerate(entry.objects[: abi.NO_OBJECT]):
@@ -78,19 +83,19 @@ class Shadow:
         try:
             self._held.append(np.zeros(size, np.uint8))
         except MemoryError:
-            raise LaunchError(f'there is no room for {size:,} bytes of check="full"') from None
+            raise LaunchError(f"there is no room for {size:,} bytes of shadow memory") from None
         return self._held[-1].ctypes.data
 
     def rival(self) -> Rival | None:
         """If the fault was a race: the other work-item, and the number of its site."""
-        item, time_and_what = self._state[4:6].tolist()
+        item, _, what = self._state[4:].view(np.uint32)[:3].tolist()
         if not item:
             return None
         launch = self._launch
         group, local = divmod(item - 1, prod(launch.local_size))
         groups = np.unravel_index(group, launch.groups, order="F")
         ids = np.unravel_index(local, launch.local_size, order="F")
-        return launch.work_item(groups, ids), time_and_what >> 40
+        return launch.work_item(groups, ids), what >> 8
 
 
 def _overlapping(buffers: Sequence[tuple[int, ...]]) -> list[list[tuple[int, ...]]]:

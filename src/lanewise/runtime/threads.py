@@ -9,7 +9,7 @@ from collections.abc import Callable
 from ctypes import c_char_p, c_int32, c_uint64, c_void_p, pythonapi
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,9 +19,10 @@ from lanewise.driver.cache import runtime_code
 from lanewise.native.jit import Library
 from lanewise.native.machine import LOCK, Machine, host
 from lanewise.runtime.geometry import Geometry
-from lanewise.simd.abi import ALIGNMENT
+from lanewise.simd.abi import ALIGNMENT, FAULT
 
-FAULTED, INTERRUPTED = 1, 2
+_INTERRUPTED = 2
+_MOST_KEPT_BYTES = 1 << 28
 _JOB_BYTES = 128  # before the first arena
 _FROM_PYTHON = "PyThread_acquire_lock", "PyThread_release_lock", "PyOS_setsig"
 
@@ -49,13 +50,18 @@ class Scheduler:
         text = Path(native.__file__).with_name("scheduler.ll").read_text()
         imports = {name: ctypes.cast(pythonapi[name], c_void_p).value or 0 for name in _FROM_PYTHON}
         code = runtime_code("scheduler", lambda: Machine(*host(), effort=1).compile(text))
-        self._library = Library(code, ["launch", "serve"], imports)
+        self._library = Library(code, ["launch", "serve", "restore_handler"], imports)
         signature = ctypes.CFUNCTYPE(c_int32, c_char_p, c_void_p, c_void_p, c_int32)
         self.launch = signature(self._library.address("launch"))
         self._pools: dict[int, int] = {}
         _keep_forever(self)
         if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._pools.clear)
+            os.register_at_fork(after_in_child=self._after_fork)
+
+    def _after_fork(self) -> None:
+        """The child has no workers, and no launch for Ctrl-C to stop."""
+        self._pools.clear()
+        ctypes.CFUNCTYPE(None)(self._library.address("restore_handler"))()
 
     def pool(self, threads: int) -> int:
         """The address of a pool that has workers enough. They start when it is first needed."""
@@ -85,41 +91,51 @@ def scheduler() -> Scheduler:
     return Scheduler()
 
 
-class Workspace(threading.local):
-    """The job and arenas of a calling thread's launches. It grows, and is reused."""
+class Workspace:
+    """The job and the arenas of one launch at a time."""
 
-    size = 0
-    address = 0
-
-    def reserve(self, size: int) -> None:
-        self.size = 0
+    def __init__(self, size: int) -> None:
         try:
             memory = np.zeros(size + ALIGNMENT, np.uint8)
         except MemoryError:
             message = f"there is no room for {size:,} bytes of local and private memory"
             raise LaunchError(message) from None
-        skipped = -memory.ctypes.data % ALIGNMENT
-        self.memory = memory[skipped:]
-        self.size, self.address = size, memory.ctypes.data + skipped
+        self.memory = memory[-memory.ctypes.data % ALIGNMENT :]
+        self.size, self.address = size, self.memory.ctypes.data
+
+    def fault_records(self, layout: Geometry) -> list[list[int]]:
+        """The words that the threads which faulted have left."""
+        tickets = self.memory[8:16].view(np.int64)[0]
+        starts = [_JOB_BYTES + i * layout.arena_size for i in range(min(layout.threads, tickets))]
+        records = [self.memory[start:][: FAULT["end"]].view(np.int64) for start in starts]
+        return [record.tolist() for record in records if record[0]]
 
 
-_workspace = Workspace()
+class Stop(NamedTuple):
+    """Why a launch ended early."""
+
+    is_interrupted: bool
+    fault_records: list[list[int]]
 
 
-def run(block: bytes, layout: Geometry) -> int:
-    """Run a launch to its end. Gives 0, FAULTED or INTERRUPTED."""
+# A launch takes its workspace out of here, so that neither another thread nor a signal handler
+# that launches can touch it.
+_spare: list[Workspace] = []
+
+
+def run(block: bytes, layout: Geometry) -> Stop | None:
     _, _, cores, threads, arena_size, is_long = layout
-    shared, workspace = scheduler(), _workspace
-    if workspace.size < _JOB_BYTES + threads * arena_size:
-        workspace.reserve(_JOB_BYTES + threads * arena_size)
+    shared, size = scheduler(), _JOB_BYTES + threads * arena_size
+    try:
+        workspace = _spare.pop()
+    except IndexError:
+        workspace = None
+    if workspace is None or workspace.size < size:
+        workspace = Workspace(size)
     pool = shared.pool(cores) if threads > 1 else None
     catches = is_long and threading.get_ident() == threading.main_thread().ident
-    status: int = shared.launch(block, workspace.address, pool, catches)
-    return status
-
-
-def arenas(layout: Geometry) -> list[np.ndarray]:
-    """Those that threads took in this thread's last launch."""
-    memory, size = _workspace.memory, layout.arena_size
-    taken = min(layout.threads, int(memory[8:16].view(np.int64)[0]))
-    return [memory[_JOB_BYTES + i * size :][:size] for i in range(taken)]
+    if status := shared.launch(block, workspace.address, pool, catches):
+        return Stop(status == _INTERRUPTED, workspace.fault_records(layout))
+    if size <= _MOST_KEPT_BYTES:
+        _spare.append(workspace)
+    return None

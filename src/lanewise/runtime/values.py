@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
-from numbers import Integral, Real
+from functools import cache
+from numbers import Real
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -15,25 +17,48 @@ from lanewise.targets.ctype import CType
 
 
 def describe(value: object) -> str:
-    return "None" if value is None else f"a value of type {type(value).__name__}"
+    kind = type(value)
+    package = kind.__module__.partition(".")[0]
+    name = kind.__name__ if package in ("builtins", "__main__") else f"{package}.{kind.__name__}"
+    return "None" if value is None else f"a value of type {name}"
+
+
+def view_of(value: Any) -> np.ndarray | None:
+    """The caller's own memory, never a copy. Gives None if the value is no array."""
+    if isinstance(value, np.ndarray):
+        return np.asarray(value)
+    if isinstance(value, np.generic):
+        return None
+    try:
+        return np.asarray(memoryview(value))
+    except TypeError:
+        return _from_dlpack(value) if hasattr(value, "__dlpack__") else None
+
+
+def _from_dlpack(value: Any) -> np.ndarray:
+    """NumPy takes all that comes by DLPack before 1.0 to be read-only, as that version cannot say.
+
+    For the same reason, a read-only array refuses to be exported in that version.
+    """
+    array = np.from_dlpack(value)
+    if array.flags.writeable:
+        return array
+    try:
+        value.__dlpack__()
+    except BufferError:
+        return array
+    interface = array.__array_interface__ | {"data": (array.ctypes.data, False)}
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=array))
 
 
 def as_array(value: Any, name: str, type: CType) -> np.ndarray:
-    """The caller's own memory, never a copy."""
     subject = f"'{name}' is a {type}, so it takes"
     try:
-        if isinstance(value, np.ndarray):
-            array = np.asarray(value)
-        elif hasattr(value, "__dlpack__"):
-            array = np.from_dlpack(value)
-        elif isinstance(value, np.generic):
-            raise TypeError
-        else:
-            array = np.asarray(memoryview(value))
-    except TypeError:
-        raise LaunchError(f"{subject} an array or None, not {describe(value)}") from None
-    except (BufferError, RuntimeError, ValueError) as error:
+        array = view_of(value)
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise LaunchError(f"{subject} an array in the CPU's memory: {error}") from None
+    if array is None:
+        raise LaunchError(f"{subject} an array or None, not {describe(value)}")
     if not (array.flags.c_contiguous or array.flags.f_contiguous):
         raise LaunchError(f"{subject} a contiguous array; see numpy.ascontiguousarray")
     return array
@@ -84,25 +109,32 @@ def _leaves(dtype: np.dtype[Any], start: int) -> list[tuple[int, tuple[str, int]
 
 def as_number(value: Any, type: ctype.Scalar, name: str) -> int | float:
     subject = f"'{name}' is a{'n' * (type.name[0] in 'aeio')} {type}"
-    if isinstance(value, bytes):
+    if isinstance(value, bytes | bytearray):
         value = np.frombuffer(as_bytes(value, type, name), dtype_of(type))[0]
-    if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and not value.ndim):
+    if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
         value = value.item()
-    if not isinstance(value, Real):
+    if not isinstance(value, int | float | Real):
         raise LaunchError(f"{subject}, so it takes a number, not {describe(value)}")
-    number = int(value) if isinstance(value, Integral) else float(value)
     low, high = limits(type)
-    if not type.is_float and number % 1:
+    is_finite = -math.inf < value < math.inf
+    if not type.is_float and (not is_finite or value % 1):
         raise LaunchError(f"{subject}, so it takes a whole number, not {value}")
-    if low <= number <= high or (isinstance(number, float) and not math.isfinite(number)):
-        return float(number) if type.is_float else int(number)
-    raise LaunchError(f"{subject}, which cannot hold {value}")
+    if is_finite and not low <= value <= high:
+        shown = value if abs(value) < 1 << 1024 else "so large a number"
+        raise LaunchError(f"{subject}, which cannot hold {shown}")
+    return float(value) if type.is_float else int(value)
+
+
+@cache
+def _greatest_float(bits: int) -> float:
+    """The last number that does not round to infinity."""
+    info = np.finfo(f"float{bits}")
+    return math.nextafter(float(info.max) + 2.0 ** (info.maxexp - info.nmant - 2), 0)
 
 
 def limits(type: ctype.Scalar) -> tuple[float, float]:
     if type.is_float:
-        most = float(np.finfo(dtype_of(type)).max)
-        return -most, most
+        return -_greatest_float(type.bits), _greatest_float(type.bits)
     low = -(1 << type.bits - 1) if type.signed else 0
     return low, low + (1 << type.bits) - 1
 
@@ -122,6 +154,8 @@ def as_bytes(value: Any, type: CType, name: str) -> bytes:
         raise LaunchError(f"'{name}' ({type}) takes {wanted}; see Program.dtypes")
     if isinstance(value, complex | np.complexfloating):
         value = value.real, value.imag
+    if is_record and not value.ndim:  # PyOpenCL's vectors
+        value = value.item()
     is_sequence = isinstance(value, list | tuple | range) or np.ndim(value) == 1
     if not is_sequence or len(value) not in (type.count, *dtype.shape):
         raise LaunchError(f"'{name}' ({type}) takes a sequence of {type.count} numbers")

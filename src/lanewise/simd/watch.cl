@@ -12,12 +12,14 @@ enum { GLOBAL_SPACE, LOCAL_SPACE, PRIVATE_SPACE };
 enum { FINE, UNINITIALIZED, RACE };
 
 typedef struct {
-    ulong item;  // counted from 1, group after group; 0 for nobody
+    uint item;  // counted from 1, group after group; 0 for nobody
     uint time;
     uint what;  // the site, above eight bits that say how
 } Stamp;
 
-typedef struct { Stamp write, read; } Cell;
+// Reads need not be ordered among themselves, nor need atomics. Two such sharers are kept, so that
+// whoever comes next finds one that is another work-item's.
+typedef struct { Stamp write, sharers[2]; } Cell;
 
 typedef struct {
     global Cell *cells;  // null if the object is not watched
@@ -32,7 +34,7 @@ typedef struct {
     global uint *group_released;  // for each group, the last barrier before one of those releases
     ulong group_size;
     Stamp other;  // the other side of a race
-    ulong group, local_id, item;
+    uint group, local_id, item, first_item;
     uint clock, acquired, group_acquired, barrier_acquired;
     uint last_barrier[2];  // for global and for local memory
 } State;
@@ -48,12 +50,13 @@ void lanewise_resume(global State *s, ulong group, ulong local_id, uint starts, 
     }
     s->group = group;
     s->local_id = local_id;
-    s->item = group * s->group_size + local_id + 1;
+    s->first_item = group * s->group_size + 1;
+    s->item = s->first_item + local_id;
     s->acquired = s->barrier_acquired;
 }
 
 static bool in_this_group(global State *s, Stamp stamp) {
-    return stamp.item - 1 - s->group * s->group_size < s->group_size;
+    return stamp.item - s->first_item < s->group_size;
 }
 
 static bool is_concurrent(global State *s, Stamp stamp, ulong space) {
@@ -66,24 +69,35 @@ static bool is_concurrent(global State *s, Stamp stamp, ulong space) {
 }
 
 static bool races(global State *s, Stamp stamp, uint how, ulong space) {
-    if (how & stamp.what & IS_ATOMIC || !is_concurrent(s, stamp, space)) return false;
+    bool conflicts = (how | stamp.what) & WRITES && !(how & stamp.what & IS_ATOMIC);
+    if (!conflicts || !is_concurrent(s, stamp, space)) return false;
     s->other = stamp;
     return true;
 }
 
+// Of concurrent accesses the first are kept: the later work-item may race with them yet.
+static void share(global State *s, global Stamp *sharers, Stamp now, ulong space) {
+    bool is_other_kind = sharers[0].item == s->item && (sharers[0].what ^ now.what) & (WRITES | IS_ATOMIC);
+    if (!is_other_kind && !is_concurrent(s, sharers[0], space)) sharers[0] = now;
+    else if (!is_concurrent(s, sharers[1], space)) sharers[1] = now;
+}
+
 static uint touch(global State *s, global Cell *cell, Stamp now, ulong space) {
-    if (now.what & NEEDS_VALUE && space != GLOBAL_SPACE) {
-        bool is_mine = cell->write.item == s->item;
-        if (!(space == LOCAL_SPACE ? in_this_group(s, cell->write) : is_mine)) return UNINITIALIZED;
+    if (space == PRIVATE_SPACE) {
+        if (now.what & NEEDS_VALUE && cell->write.item != s->item) return UNINITIALIZED;
+        if (now.what & WRITES) cell->write = now;
+        return FINE;
     }
-    if (space != PRIVATE_SPACE) {
-        // Writing what is already there is a race by the letter, but an idiom that always works.
-        if (!(now.what & CHANGES_NOTHING) && races(s, cell->write, now.what, space)) return RACE;
-        if (now.what & WRITES && races(s, cell->read, now.what, space)) return RACE;
-    }
-    // Of two concurrent accesses the first is kept: the second may race with it yet.
-    global Stamp *last = now.what & WRITES ? &cell->write : &cell->read;
-    if (space == PRIVATE_SPACE || !is_concurrent(s, *last, space)) *last = now;
+    bool is_written = space == LOCAL_SPACE ? in_this_group(s, cell->write) : cell->write.item != 0;
+    if (now.what & NEEDS_VALUE && space == LOCAL_SPACE && !is_written) return UNINITIALIZED;
+    // Writing what is already there is a race by the letter, but an idiom that always works.
+    if (!(now.what & CHANGES_NOTHING) && races(s, cell->write, now.what, space)) return RACE;
+    if (races(s, cell->sharers[0], now.what, space) || races(s, cell->sharers[1], now.what, space))
+        return RACE;
+    if (now.what & IS_ATOMIC || !(now.what & WRITES)) share(s, cell->sharers, now, space);
+    // An atomic must not hide a plain write, which races with the atomics of other work-items.
+    bool hides = is_written && now.what & IS_ATOMIC && !(cell->write.what & IS_ATOMIC);
+    if (now.what & WRITES && !hides && !is_concurrent(s, cell->write, space)) cell->write = now;
     return FINE;
 }
 
