@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from lanewise.ir import ops
 from lanewise.ir.constants import const
 from lanewise.ir.core import Op, Value
@@ -11,17 +9,9 @@ from lanewise.ir.types import I64
 from lanewise.simd import abi
 from lanewise.simd.code import RARELY
 from lanewise.simd.faults import Faults
+from lanewise.simd.indices import Index
 from lanewise.simd.lanes import Lanes, Mask
 from lanewise.simd.machine_ops import access_of, site_of
-
-
-class Index(NamedTuple):
-    """Offsets that are a vector of 32-bit numbers, extended, times a constant and plus one."""
-
-    numbers: Value
-    signed: bool
-    scale: int
-    addend: int
 
 
 class Bounds:
@@ -44,7 +34,11 @@ class Bounds:
             reach = pure.binary(ops.MUL, pure.binary(ops.SUB, mask.last, mask.first), abs(step))
             lowest = pure.binary(ops.SUB, lowest, reach) if step < 0 else lowest
         extent = lanes.scalar(op.operands[2])
-        outside = pure.icmp("uge", lowest, self._limit(op, extent, reach))
+        limit, index = self._limit(op, extent, reach), Index.of(first)
+        if index and step >= 0 and reach.kind is ops.CONST and index.suits(access):
+            lowest = pure.resize(index.numbers, I64, index.signed)
+            limit = index.capacity(pure, access, limit)
+        outside = pure.icmp("uge", lowest, limit)
         if outside not in self.passed:
             self.passed.add(outside)
             details = self.faults.details(site_of(op, "bounds", step), first, extent, mask.bits)
@@ -58,10 +52,9 @@ class Bounds:
         varies = extent in lanes.varying
         extents = lanes.vector(extent) if varies else lanes.scalar(extent)
         limit = self._limit(op, extents, const(extents.type, 0))
-        if index and not varies and 0 <= index.addend + min(access.deltas) < index.scale:
-            room = pure.binary(ops.ADD, limit, index.scale - 1 - index.addend - min(access.deltas))
+        if index and not varies and index.suits(access):
             count = pure.resize(
-                pure.binary(ops.UDIV, room, index.scale), index.numbers.type.scalar, False
+                index.capacity(pure, access, limit), index.numbers.type.scalar, False
             )
             outside = pure.icmp("uge", index.numbers, lanes.splat(count))
         else:

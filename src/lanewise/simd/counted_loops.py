@@ -14,6 +14,7 @@ from lanewise.ir.core import Op, Region, Value
 from lanewise.ir.rewrite import Replacements, defining_blocks
 from lanewise.ir.types import I64, VOID
 from lanewise.simd import abi
+from lanewise.simd.indices import Index
 from lanewise.simd.machine_ops import RAISE, READ, WRITE, Inputs, access_of, site_of
 from lanewise.simd.plan import Plan
 
@@ -80,11 +81,16 @@ class CountedLoop:
                 continue
             first = self._in_first_trip(offset, before, first_values)
             span = max(access.deltas) - min(access.deltas) + access.size
-            reach = before.binary(ops.ADD, before.binary(ops.MUL, trips, step), span - step - 1)
-            limit = before.binary(
-                ops.USUB_SAT, before.binary(ops.AND, extent, abi.SIZE_MASK), reach
-            )
-            outside = before.icmp("uge", before.binary(ops.ADD, first, min(access.deltas)), limit)
+            size = before.binary(ops.AND, extent, abi.SIZE_MASK)
+            limit, index = before.binary(ops.USUB_SAT, size, span - 1), Index.of(offset)
+            if index and index[:2] == (self.counter, signed) and index.suits(access):
+                # The counter is the index, so its bounds are the ends of the way.
+                beyond = before.icmp("sgt", ends[1], index.capacity(before, access, limit))
+                outside = before.binary(ops.OR, before.icmp("slt", ends[0], 0), beyond)
+            else:
+                reach = before.binary(ops.MUL, before.binary(ops.SUB, trips, 1), step)
+                lowest = before.binary(ops.ADD, first, min(access.deltas))
+                outside = before.icmp("uge", lowest, before.binary(ops.USUB_SAT, limit, reach))
             operands = before.binary(ops.AND, runs, outside), first, extent
             before.append(RAISE, VOID, operands, {"site": site_of(op, "walk", step)})
             # The access must go exactly where the check looked, even if the source's index wraps.

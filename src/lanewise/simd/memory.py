@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from lanewise.ir import ops
-from lanewise.ir.constants import const, int_value
+from lanewise.ir.constants import const
 from lanewise.ir.core import Op, Value
-from lanewise.ir.types import I8, I32, I64, VOID, ArrayType, StructType, Type, bits_of
+from lanewise.ir.types import I8, I32, I64, VOID, ArrayType, StructType, Type
 from lanewise.simd.atomics import Atomics
-from lanewise.simd.bounds import Bounds, Index
+from lanewise.simd.bounds import Bounds
+from lanewise.simd.indices import Index
 from lanewise.simd.lanes import Lanes, Mask
 from lanewise.simd.machine_ops import PROBE, READ, SERIAL, Access, access_of
 from lanewise.simd.moves import Moves
@@ -148,17 +149,12 @@ class Memory:
         )
 
     def _index(self, offset: Value) -> Index | None:
-        scale, addend = 1, 0
-        if offset.kind is ops.ADD and (number := int_value(offset.operands[1])) is not None:
-            offset, addend = offset.operands[0], number
-        if offset.kind is ops.MUL and (number := int_value(offset.operands[1])) is not None:
-            offset, scale = offset.operands[0], number
-        if offset.kind not in (ops.SEXT, ops.ZEXT) or bits_of(offset.operands[0].type) > 32:
+        """The offsets' index as a vector of 32-bit numbers, if it has one."""
+        index = Index.of(offset)
+        if index is None:
             return None
-        if not (0 < scale < 1 << 20 and abs(addend) < 1 << 20):
-            return None
-        signed, numbers = offset.kind is ops.SEXT, self.lanes.vector(offset.operands[0])
-        return Index(self.pure.resize(numbers, self.lanes.wide(I32), signed), signed, scale, addend)
+        numbers = self.lanes.vector(index.numbers)
+        return index._replace(numbers=self.pure.resize(numbers, self.lanes.wide(I32), index.signed))
 
     def _at(self, op: Op, pointers: Callable[[int], Value], mask: Mask) -> Sequence[Value]:
         """`pointers` gives the addresses that are so many bytes past each lane's offset."""
