@@ -13,9 +13,10 @@ _EXTENSIONS = """
     cl_khr_local_int32_base_atomics cl_khr_local_int32_extended_atomics
     cl_khr_int64_base_atomics cl_khr_int64_extended_atomics cl_clang_storage_class_specifiers
     __opencl_c_images __opencl_c_3d_image_writes __opencl_c_fp64 __opencl_c_int64
+    __opencl_c_subgroups
 """.split()
 _SINCE_200 = """
-    cl_khr_subgroups __opencl_c_subgroups __opencl_c_work_group_collective_functions
+    cl_khr_subgroups __opencl_c_work_group_collective_functions
     __opencl_c_atomic_order_acq_rel __opencl_c_atomic_order_seq_cst
     __opencl_c_atomic_scope_device __opencl_c_atomic_scope_all_devices
     __opencl_c_generic_address_space __opencl_c_program_scope_global_variables

@@ -234,20 +234,25 @@ def _collectives() -> Iterator[Row]:
         for kind in ("reduce", "scan_inclusive", "scan_exclusive")
     )
     work_groups = "__opencl_c_work_group_collective_functions"
-    sub_groups = "cl_khr_subgroups"
-    for prefix, requires in (("work_group_", work_groups), ("sub_group_", sub_groups)):
-        yield Row(_affixed(prefix, folds), "T(T)", types, UNKNOWN, 200, requires)
-        yield Row(_affixed(prefix, "all any"), "T(T)", ("int", SCALAR), UNKNOWN, 200, requires)
+    sub_groups = "__opencl_c_subgroups"
+    # Code for Intel's GPUs uses sub-groups in OpenCL C 1.2, and clang lets it.
+    for prefix, since, requires in (
+        ("work_group_", 200, work_groups),
+        ("sub_group_", 120, sub_groups),
+    ):
+        yield Row(_affixed(prefix, folds), "T(T)", types, UNKNOWN, since, requires)
+        yield Row(_affixed(prefix, "all any"), "T(T)", ("int", SCALAR), UNKNOWN, since, requires)
     for ids in range(1, 4):
         signature = f"T(T{', size_t' * ids})"
         yield Row("work_group_broadcast", signature, types, UNKNOWN, 200, work_groups)
-    yield Row("sub_group_broadcast", "T(T, uint)", types, CONVERGENT, 200, sub_groups)
-    for params in ("uint", "uint, memory_scope"):
-        signature = f"void({params})"
-        yield Row("sub_group_barrier", signature, traits=UNKNOWN, version=200, requires=sub_groups)
+    yield Row("sub_group_broadcast", "T(T, uint)", types, CONVERGENT, 120, sub_groups)
+    for signature, since in ("void(uint)", 120), ("void(uint, memory_scope)", 200):
+        yield Row(
+            "sub_group_barrier", signature, traits=UNKNOWN, version=since, requires=sub_groups
+        )
     queries = """sub_group_size max_sub_group_size num_sub_groups enqueued_num_sub_groups
         sub_group_id sub_group_local_id"""
-    yield Row(_affixed("get_", queries), "uint()", version=200, requires=sub_groups)
+    yield Row(_affixed("get_", queries), "uint()", version=120, requires=sub_groups)
 
 
 # For each image: the width of a coordinate, and the queries that it has beside its width.
