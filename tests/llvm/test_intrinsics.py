@@ -91,6 +91,43 @@ for sign in "su":
         lambda a, b, read=read, sign=sign: saturate(sign, 8, read(a) << b),
         [samples("i8"), range(8)],
     )
+for sign, bits, point in ("s", 8, 3), ("s", 64, 0), ("u", 64, 9), ("u", 32, 32):
+    t, read = f"i{bits}", functools.partial(signed, bits=bits) if sign == "s" else int
+    case(
+        f"{sign}mul_fix_{bits}",
+        t,
+        [t, t],
+        f"%r = call {t} @llvm.{sign}mul.fix({t} %x0, {t} %x1, i32 {point})",
+        lambda a, b, read=read, point=point: read(a) * read(b) >> point,
+    )
+case(
+    "parts_of_vectors",
+    "i32",
+    ["i32"],
+    """%v = bitcast i32 %x0 to <4 x i8>
+    %upper = call <2 x i8> @llvm.vector.extract(<4 x i8> %v, i64 2)
+    %w = call <4 x i8> @llvm.vector.insert(<4 x i8> %v, <2 x i8> %upper, i64 0)
+    %r = bitcast <4 x i8> %w to i32""",
+    lambda a: (a >> 16) * 0x10001,
+)
+case(
+    "through_half_bits",
+    "float",
+    ["float"],
+    """%bits = call i16 @llvm.convert.to.fp16.f32(float %x0)
+    %r = call float @llvm.convert.from.fp16.f32(i16 %bits)""",
+    lambda x: float(np.float16(x)),
+    [[0.1, -2049.0]],
+)
+DECLARATIONS.append("!0 = !{!1, !2}\n!1 = !{i32 28}\n!2 = !{i32 39, i32 2}\n")
+case(
+    "decorated_to_saturate_and_round_up",
+    "i8",
+    ["float"],
+    "%r = fptosi float %x0 to i8, !spirv.Decorations !0",
+    lambda x: saturate("s", 8, math.ceil(x)),
+    [[0.25, -1.75, 300.0, -300.0]],
+)
 for mask in (0x003, 0x204, 0x090, 0x028, 0x140):
     body = f"%c = call i1 @llvm.is.fpclass(float %x0, i32 {mask})\n%r = zext i1 %c to i8"
     case(f"fpclass_{mask}", "i8", ["float"], body, lambda x, mask=mask: classes(x) & mask > 0)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from llvm.modules import GLOBAL_ID, build
-from peers import DriverProgram, run_tool, tool
+from peers import DriverProgram, run_tool, tool, validate_spirv
 
 import lanewise
 
@@ -237,19 +237,112 @@ def test_spirv_atomics_and_specialization_constants():
     assert out.tolist() == [30, 9]
 
 
-def test_nothing_runs_after_a_trap():
+TRAPPING = f"""{GLOBAL_ID}
+    define spir_func void @refuse(i1 %fails) noinline {{
+      br i1 %fails, label %stop, label %go
+    stop:
+      call void @llvm.trap()
+      unreachable
+    go:
+      ret void
+    }}
+    define spir_kernel void @k(ptr addrspace(1) %out, i64 %culprit) {{
+      %id = call i64 @_Z13get_global_idj(i32 0)
+      %fails = icmp eq i64 %id, %culprit
+      call spir_func void @refuse(i1 %fails)
+      %to = getelementptr i32, ptr addrspace(1) %out, i64 %id
+      store i32 1, ptr addrspace(1) %to
+      ret void
+    }}"""
+
+
+def test_a_trap_is_a_fault_on_the_cpu():
+    program = build(TRAPPING)
+    assert launched(program, 40, 40, None, 40) == [1] * 40
+    with pytest.raises(lanewise.KernelError, match="work-item 37: reaches a trap") as fault:
+        launched(program, 40, 40, None, 37)
+    assert fault.value.line == 7
+    assert "trap;" in program.emit("ptx")
+
+
+def test_a_trap_in_a_helper_ends_the_work_item_in_spirv():
+    out = np.zeros(4, np.int32)
+    DriverProgram(build(TRAPPING).emit("spirv")).run("k", (4,), None, out, np.int64(2))
+    assert out.tolist() == [1, 1, 0, 1]
+
+
+def test_spirv_calls_on_pointers_run_on_the_cpu():
     program = build("""
-        define spir_kernel void @k(ptr addrspace(1) %out, i32 %n) {
-          %fails = icmp ne i32 %n, 0
-          br i1 %fails, label %stop, label %go
-        stop:
-          call void @llvm.trap()
-          unreachable
-        go:
-          store i32 1, ptr addrspace(1) %out
+        declare i32 @_Z15__spirv_PtrDiffPU3AS1sS0_(ptr addrspace(1), ptr addrspace(1))
+        declare i1 @__spirv_AtomicFlagTestAndSet(ptr addrspace(1), i32, i32)
+        declare void @__spirv_AtomicFlagClear(ptr addrspace(1), i32, i32)
+        declare ptr addrspace(1) @__spirv_GenericCastToPtr_ToGlobal(ptr addrspace(4), i32)
+        declare ptr addrspace(3) @__spirv_GenericCastToPtrExplicit_ToLocal(ptr addrspace(4), i32)
+        define spir_kernel void @k(ptr addrspace(1) %out) {
+          %flag = getelementptr i32, ptr addrspace(1) %out, i64 4
+          %shorts = call i32 @_Z15__spirv_PtrDiffPU3AS1sS0_(ptr addrspace(1) %out,
+                                                            ptr addrspace(1) %flag)
+          %first = call i1 @__spirv_AtomicFlagTestAndSet(ptr addrspace(1) %flag, i32 1, i32 0)
+          %second = call i1 @__spirv_AtomicFlagTestAndSet(ptr addrspace(1) %flag, i32 1, i32 0)
+          call void @__spirv_AtomicFlagClear(ptr addrspace(1) %flag, i32 1, i32 0)
+          %any = addrspacecast ptr addrspace(1) %out to ptr addrspace(4)
+          %to = call ptr addrspace(1) @__spirv_GenericCastToPtr_ToGlobal(
+                  ptr addrspace(4) %any, i32 5)
+          %local = call ptr addrspace(3) @__spirv_GenericCastToPtrExplicit_ToLocal(
+                     ptr addrspace(4) %any, i32 4)
+          %elsewhere = icmp eq ptr addrspace(3) %local, null
+          %a = insertelement <4 x i1> zeroinitializer, i1 %first, i32 1
+          %b = insertelement <4 x i1> %a, i1 %second, i32 2
+          %c = insertelement <4 x i1> %b, i1 %elsewhere, i32 3
+          %truths = zext <4 x i1> %c to <4 x i32>
+          %all = insertelement <4 x i32> %truths, i32 %shorts, i32 0
+          store <4 x i32> %all, ptr addrspace(1) %to, align 4
           ret void
         }""")
-    assert [launched(program, 1, 1, None, n) for n in (0, 1)] == [[1], [0]]
+    assert launched(program, 5) == [-8, 0, 1, 1, 0]
+    validate_spirv(program.emit("spirv"))
+
+
+def test_the_upper_half_of_a_built_in_variable():
+    program = build("""
+        @__spirv_BuiltInGlobalInvocationId = external addrspace(1) constant <3 x i64>
+        define spir_kernel void @k(ptr addrspace(1) %out) {
+          %halves = load <2 x i32>, ptr addrspace(1) @__spirv_BuiltInGlobalInvocationId
+          store <2 x i32> %halves, ptr addrspace(1) %out
+          ret void
+        }""")
+    out = np.zeros(2, np.int32)
+    program.k((1,), None, out, global_offset=((3 << 32) + 5,))
+    assert out.tolist() == [5, 3]
+
+
+def test_a_sampled_image_may_be_a_pointer():
+    operands = 'target("spirv.Image", void, 0, 0, 0, 0, 0, 0, 0) %i, target("spirv.Sampler") %s'
+    combine = "ptr @_Z20__spirv_SampledImageI14ocl_image1d_roPvET0_T_11ocl_sampler"
+    program = build(f"""
+        declare {combine}({operands})
+        declare <4 x float> @__spirv_ImageSampleExplicitLod(ptr, float, i32, float)
+        define spir_kernel void @k(ptr addrspace(1) %out, {operands}) {{
+          %both = call {combine}({operands})
+          %r = call <4 x float> @__spirv_ImageSampleExplicitLod(
+                 ptr %both, float 1.0, i32 2, float 0.0)
+          store <4 x float> %r, ptr addrspace(1) %out
+          ret void
+        }}""")
+    validate_spirv(program.emit("spirv"))
+    assert "OpSampledImage" in run_tool("spirv-dis", "-", stdin=program.emit("spirv")).decode()
+
+
+def test_printf_may_be_mangled(capfd):
+    program = build("""
+        @format = addrspace(2) constant [4 x i8] c"%d!\\00"
+        declare i32 @_Z6printfPU3AS2Kcz(ptr addrspace(2), ...)
+        define spir_kernel void @k(ptr addrspace(1) %out) {
+          call i32 (ptr addrspace(2), ...) @_Z6printfPU3AS2Kcz(ptr addrspace(2) @format, i32 7)
+          ret void
+        }""")
+    launched(program, 1)
+    assert capfd.readouterr().out == "7!"
 
 
 def test_emitted_ir_reads_back():
@@ -277,6 +370,8 @@ def test_cpp_for_opencl(tmp_path, monkeypatch):
     assert fault.value.line == 3
     with pytest.raises(lanewise.CompileError, match=r"k.clcpp:3:\d+: error: .*'FACTOR'"):
         lanewise.load(path)
+    with pytest.warns(lanewise.CompileWarning, match=r"k.clcpp:3:\d+: .*loses integer precision"):
+        lanewise.load(path, "-DFACTOR=7 -Wconversion")
     monkeypatch.delenv("LANEWISE_CLANG")
     monkeypatch.setenv("PATH", "")
     with pytest.raises(lanewise.CompileError, match="needs clang"):

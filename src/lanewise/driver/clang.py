@@ -9,6 +9,9 @@ import subprocess
 
 from lanewise.diagnostics import CompileError, Diagnostic, Source
 from lanewise.driver.options import Options
+from lanewise.ir.module import Module
+from lanewise.llvm.reader.module import Input, read_module, target_of
+from lanewise.native import reading
 
 _NAMES = "clang", *[f"clang-{version}" for version in range(22, 13, -1)]
 _PASSED_ON = re.compile(
@@ -19,16 +22,24 @@ _PASSED_ON = re.compile(
 _MESSAGE = re.compile(r"(?:(.*?):(\d+):(\d+): |\S+: )?(?:fatal )?(error|warning|note): (.*)")
 
 
-def compile_cpp(source: Source, options: Options) -> bytes:
+def read_cpp(data: bytes, name: str, options: Options) -> tuple[Module, list[Diagnostic]]:
+    """The module, and clang's warnings."""
+    source = reading.decode(data, name)
+    bitcode, warnings = _compile(source, options)
+    given = Input(name, reading.normalize_bitcode(bitcode, name), compiled_from=source)
+    return read_module(given, target_of(given)), warnings
+
+
+def _compile(source: Source, options: Options) -> tuple[bytes, list[Diagnostic]]:
     command = [_find_clang(), *_flags(source.name, options), "-", "-o", "-"]
     try:
         done = subprocess.run(command, input=source.text.encode(), capture_output=True)
     except OSError as error:
         raise CompileError.at(None, f"cannot run '{command[0]}': {error.strerror}") from None
-    if done.returncode == 0:
-        return done.stdout
     lines = done.stderr.decode(errors="replace").splitlines()
     messages = [_diagnostic(found, source) for found in map(_MESSAGE.match, lines) if found]
+    if done.returncode == 0:
+        return done.stdout, messages
     raise CompileError(messages or [Diagnostic("error", f"'{command[0]}' failed on {source.name}")])
 
 

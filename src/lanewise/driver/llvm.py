@@ -15,14 +15,7 @@ if TYPE_CHECKING:
 
 
 def read(data: bytes, name: str, options: Options) -> Module:
-    if options.language == "clcpp":
-        from lanewise.driver.clang import compile_cpp
-
-        source = reading.decode(data, name)
-        bitcode = compile_cpp(source, options)
-        given = Input(name, reading.normalize_bitcode(bitcode, name), compiled_from=source)
-    else:
-        given = normalize(data, name)
+    given = normalize(data, name)
     return read_module(given, target_of(given))
 
 

@@ -72,8 +72,10 @@ def _legalized(module: Module) -> Module:
     from lanewise.passes.infer_spaces import infer_spaces
     from lanewise.passes.legalize import legalize
     from lanewise.passes.mem2reg import mem2reg
+    from lanewise.passes.return_at_traps import return_at_traps
 
     module = clone_module(module, [name for name, s in module.symbols.items() if is_root(s)])
+    return_at_traps(module)
     for function in module.functions:
         # A handle or a pointer to constants may be at fault only for where it is kept.
         for function_pass in (mem2reg, infer_spaces, expand_atomics):

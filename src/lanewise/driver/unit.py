@@ -29,7 +29,6 @@ TARGETS = {  # the module of this package and its function
     "mlir": ("mlir", "emit"),
 }
 GPU_TARGETS = "amdgpu", "ptx"
-_READERS = {"clcpp": "llvm", "llvm": "llvm", "mlir": "mlir"}
 
 
 class Summary(NamedTuple):
@@ -193,8 +192,12 @@ class Unit:
             translation = translate(self.source, settings)
             self.included |= translation.included
             module, warnings, types = translation.module, translation.warnings, translation.types
+        elif self.options.language == "clcpp":
+            from lanewise.driver.clang import read_cpp
+
+            (module, warnings), types = read_cpp(self.data, self.name, self.options), {}
         else:
-            reader = import_module(f"lanewise.driver.{_READERS[self.options.language]}")
+            reader = import_module(f"lanewise.driver.{self.options.language}")
             module, warnings, types = reader.read(self.data, self.name, self.options), [], {}
         kernels = [kernel.symbol for kernel in module.kernels]
         return _Reading(module, Summary(warnings, kernels, types))

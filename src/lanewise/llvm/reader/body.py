@@ -18,6 +18,7 @@ from lanewise.ir.module import Function
 from lanewise.ir.types import VOID, Type
 from lanewise.llvm.reader.instructions import InstructionReader
 from lanewise.llvm.reader.nodes import Nodes, attachments, numbers, strings
+from lanewise.llvm.reader.spirv_calls import decorated
 from lanewise.llvm.reader.syntax import Unsupported, split, take
 
 _labels = re.compile(r"label (%[^\s,\]]+)").findall
@@ -95,7 +96,8 @@ class BodyReader:
             name = ""
             if text[0] == "%":
                 name, _, text = text.partition(" = ")
-            opcode, _, rest = text.partition(", !")[0].partition(" ")
+            text, _, attached = text.partition(", !")
+            opcode, _, rest = text.partition(" ")
             if opcode == "phi":
                 type, incoming = take(instructions.flags(rest)[1])
                 values[name] = block.add_arg(instructions.types[type])
@@ -103,13 +105,20 @@ class BodyReader:
             else:
                 instructions.result_name = name
                 values[name] = instructions[opcode](rest)
+                if "spirv.Decorations" in attached:
+                    values[name] = decorated(builder, values[name], self._decorations(attached))
         builder.loc = terminator.loc = locate(last[0])
         if last[1].startswith("unreachable") and body and " call " in f" {body[-1][1]}":
-            # OpenCL has no trap. Left unreachable, the test that leads here would be dropped.
+            # Left unreachable, the test that leads to a trap would be dropped.
             terminator.kind, terminator.operands = ops.RETURN, list(map(undef, results))
         else:
             self._terminate(terminator, last[1])
         block.ops.append(terminator)
+
+    def _decorations(self, attached: str) -> dict[int, list[int]]:
+        nodes = self.nodes.operands(attachments(f"!{attached}").get("spirv.Decorations", ""))
+        rows = [numbers(self.nodes.operands(node)) for node in nodes]
+        return {row[0]: list(row[1:]) for row in rows if row}
 
     def _terminate(self, op: Op, statement: str) -> None:
         text, _, attached = statement.partition(", !")

@@ -23,7 +23,7 @@ from lanewise.ir.types import (
 )
 from lanewise.llvm.reader import intrinsics
 from lanewise.llvm.reader.builtins import Translate, possible_builtins
-from lanewise.llvm.reader.spirv_calls import find_spirv_call
+from lanewise.llvm.reader.spirv_calls import find_spirv_call, pointer_difference
 from lanewise.llvm.reader.symbols import Symbols
 from lanewise.llvm.reader.syntax import Unsupported, name_of
 from lanewise.llvm.reader.work_items import find_gpu_intrinsic
@@ -43,8 +43,7 @@ class Calls:
         self._translations: dict[str, Translate | None] = {}
 
     def is_hint(self, callee: str) -> bool:
-        stem = intrinsics.stem_of(callee[1:]) if callee.startswith("@llvm.") else ""
-        return stem in intrinsics.HINTS or (stem in intrinsics.TRAPS and not self.keep_intrinsics)
+        return callee.startswith("@llvm.") and intrinsics.stem_of(callee[1:]) in intrinsics.HINTS
 
     def resolve(self, builder: Builder, callee: str, call: Op) -> Value:
         if callee not in self._translations:
@@ -69,8 +68,12 @@ class Calls:
         function = symbol = re.sub(r"\.\d+$", "", name)  # linkers number their duplicates
         if mangled := re.match(r"_Z(\d{1,4})", symbol):
             function = symbol[mangled.end() :][: int(mangled[1])]
+        if function == "__spirv_PtrDiff":
+            return partial(pointer_difference, symbol, self.layout)
         if function.startswith("__spirv_") and not self.keep_intrinsics:
             return find_spirv_call(function.removeprefix("__spirv_"), bits)
+        if function == "printf":  # some producers mangle it
+            symbol = function
         candidates = possible_builtins(symbol, self.symbols.triple.spaces, bits)
         return partial(self._call_builtin, candidates) if candidates else None
 

@@ -62,6 +62,9 @@ def _declared(function: Function, spaces: SpaceMap) -> Iterator[tuple[_Place, Ty
         for index, param in enumerate(named if len(named) == len(params) else ()):
             if (handle := _named_handle(param)) and _may_disguise(params[index]):
                 params[index] = handle
+        image = params[0] if params else None
+        if function.symbol.startswith("_Z20__spirv_SampledImage") and isinstance(image, HandleType):
+            yield (function, _RESULT), HandleType(f"sampled_{image.name}", image.access)
     for index, type in enumerate(params):
         if isinstance(type, HandleType):
             yield (function, index), type

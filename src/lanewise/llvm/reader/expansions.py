@@ -10,7 +10,7 @@ from lanewise.ir.constants import aggregate, const, int_value, undef
 from lanewise.ir.core import Op, Value
 from lanewise.ir.layout import power_of_two_above
 from lanewise.ir.ops import OpKind
-from lanewise.ir.types import I1, I8, I32, I64, IntType, Type, VectorType, bits_of, member
+from lanewise.ir.types import F16, I1, I8, I32, I64, IntType, Type, VectorType, bits_of, member
 from lanewise.llvm.reader.builtins import Translate, call_builtin
 from lanewise.targets.ctype import VECTOR_WIDTHS
 
@@ -46,6 +46,15 @@ def _high_product(b: Builder, x: Value, y: Value, signed: bool) -> Value:
     wide = _integers_like(x.type, 2 * bits)
     product = b.binary(ops.MUL, b.resize(x, wide, signed), b.resize(y, wide, signed))
     return b.cast(ops.TRUNC, b.binary(ops.LSHR, product, bits), x.type)
+
+
+def _fixed_product(signed: bool, b: Builder, call: Op) -> Value:
+    x, y, scale = call.operands
+    point = int_value(scale) or 0
+    low, high = b.binary(ops.MUL, x, y), _high_product(b, x, y, signed)
+    if point == bits_of(x.type):
+        return high
+    return b.op(ops.FSHR, x.type, [high, low, const(x.type, point)])
 
 
 def _saturating_shift(signed: bool, b: Builder, call: Op) -> Value:
@@ -157,9 +166,29 @@ def _mask_pointer(b: Builder, call: Op) -> Value:
     return b.gep(I8, pointer, [b.binary(ops.SUB, const(mask.type, 0), excess)])
 
 
-def _lanes(call: Op) -> range:
-    assert isinstance(call.type, VectorType)
-    return range(call.type.count)
+def _lanes(vector: Value) -> range:
+    assert isinstance(vector.type, VectorType)
+    return range(vector.type.count)
+
+
+def _extract_vector(b: Builder, call: Op) -> Value:
+    start = int_value(call.operands[1]) or 0
+    return b.shuffle(call.operands[0], None, [start + lane for lane in _lanes(call)])
+
+
+def _insert_vector(b: Builder, call: Op) -> Value:
+    whole, part, start = call.operands
+    for lane in _lanes(part):
+        whole = b.insert(whole, b.extract(part, lane), (int_value(start) or 0) + lane)
+    return whole
+
+
+def _from_half_bits(b: Builder, call: Op) -> Value:
+    return b.cast(ops.FPEXT, b.cast(ops.BITCAST, call.operands[0], F16), call.type)
+
+
+def _to_half_bits(b: Builder, call: Op) -> Value:
+    return b.cast(ops.BITCAST, b.cast(ops.FPTRUNC, call.operands[0], F16), call.type)
 
 
 EXPANSIONS: dict[str, Translate] = {
@@ -169,6 +198,8 @@ EXPANSIONS: dict[str, Translate] = {
     "usub.with.overflow": partial(_with_overflow, ops.SUB, False),
     "smul.with.overflow": partial(_with_overflow, ops.MUL, True),
     "umul.with.overflow": partial(_with_overflow, ops.MUL, False),
+    "smul.fix": partial(_fixed_product, True),
+    "umul.fix": partial(_fixed_product, False),
     "sshl.sat": partial(_saturating_shift, True),
     "ushl.sat": partial(_saturating_shift, False),
     "fptosi.sat": partial(_saturating_conversion, True),
@@ -191,8 +222,12 @@ EXPANSIONS: dict[str, Translate] = {
     "llround": partial(_to_integer, "round"),
     "lrint": partial(_to_integer, "rint"),
     "llrint": partial(_to_integer, "rint"),
+    "convert.from.fp16": _from_half_bits,
+    "convert.to.fp16": _to_half_bits,
     "ptrmask": _mask_pointer,
     "vector.reverse": lambda b, call: b.shuffle(call.operands[0], None, _lanes(call)[::-1]),
+    "vector.extract": _extract_vector,
+    "vector.insert": _insert_vector,
     "stepvector": lambda b, call: aggregate(
         call.type, [const(call.type.scalar, lane) for lane in _lanes(call)]
     ),

@@ -22,9 +22,8 @@ HINTS = frozenset(
     """assume lifetime.start lifetime.end invariant.start invariant.end var.annotation fake.use
     sideeffect donothing prefetch experimental.noalias.scope.decl pseudoprobe codeview.annotation
     dbg.declare dbg.value dbg.label dbg.assign instrprof.increment instrprof.increment.step
-    instrprof.value.profile stackrestore""".split()
+    instrprof.value.profile stackrestore debugtrap""".split()
 )
-TRAPS = "trap", "debugtrap", "ubsantrap"  # left out too: `body` returns after them
 _IDENTITIES = """expect expect.with.probability annotation ptr.annotation launder.invariant.group
     strip.invariant.group ssa.copy arithmetic.fence""".split()
 _MATH = """sin cos tan asin acos atan atan2 sinh cosh tanh exp exp2 exp10 log log2 log10 pow
@@ -64,6 +63,8 @@ def find_operation(stem: str) -> Translate | None:
     """An intrinsic that is one operation of the IR, or stands for a value that is at hand."""
     if stem in _IDENTITIES:
         return lambda b, call: call.operands[0]
+    if stem in ("trap", "ubsantrap"):
+        return lambda b, call: b.append(ops.TRAP, call.type)
     kind = ops.KINDS.get(f"llvm.intr.{_SYNONYMS.get(stem, stem)}")
     return partial(_operation, kind) if kind else _QUERIES.get(stem)
 

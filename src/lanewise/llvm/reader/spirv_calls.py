@@ -13,9 +13,14 @@ from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.constants import const, int_value
 from lanewise.ir.core import NO_ATTRS, Op, Value
+from lanewise.ir.layout import Layout
 from lanewise.ir.types import (
+    GENERIC,
+    GLOBAL,
     I1,
     I32,
+    LOCAL,
+    PRIVATE,
     VOID,
     FloatType,
     IntType,
@@ -28,9 +33,13 @@ from lanewise.ir.types import (
 from lanewise.llvm.reader.builtins import Translate, call_builtin, find_overload
 from lanewise.llvm.reader.expansions import is_in_classes
 from lanewise.llvm.reader.intrinsics import conversion_name
+from lanewise.llvm.reader.syntax import Unsupported
 from lanewise.llvm.reader.work_items import SPIRV_QUERIES, query
 from lanewise.passes.lower_atomics import SCOPES as OPENCL_SCOPES
 from lanewise.targets.builtins import overloads
+from lanewise.targets.ctype import Pointer, Scalar, Vector, in_memory
+from lanewise.targets.mangling import ManglingError, demangle
+from lanewise.targets.spaces import SPIR
 
 _RENAMED = {"fclamp": "clamp", "fmax_common": "max", "fmin_common": "min"}
 _ROUNDINGS = "_rte", "_rtz", "_rtp", "_rtn"
@@ -45,6 +54,16 @@ _CONVERSIONS = {  # whether the operand is signed, and the result
     "SatConvertSToU": (True, False),
     "SatConvertUToS": (False, True),
 }
+_CASTS = {
+    ops.FPTOUI: "ConvertFToU",
+    ops.FPTOSI: "ConvertFToS",
+    ops.SITOFP: "ConvertSToF",
+    ops.UITOFP: "ConvertUToF",
+    ops.TRUNC: "UConvert",
+    ops.FPTRUNC: "FConvert",
+    ops.FPEXT: "FConvert",
+}
+_SATURATED, _FP_ROUNDING_MODE = 28, 39  # decorations
 _RELATIONS = {
     "Equal": "eq",
     "NotEqual": "ne",
@@ -95,6 +114,8 @@ def find_spirv_call(function: str, pointer_bits: int) -> Translate | None:
         return partial(_relation, name)
     if name.startswith("Atomic"):
         return partial(_atomic, name.removeprefix("Atomic"))
+    if name.startswith("GenericCastToPtr"):
+        return partial(_from_generic, name.startswith("GenericCastToPtrExplicit"))
     if name in ("Dot", "BitCount"):
         return partial(_extended, "dot" if name == "Dot" else "popcount", pointer_bits)
     return {"ControlBarrier": _barrier, "MemoryBarrier": _fence}.get(name)
@@ -163,6 +184,55 @@ def _relation(name: str, b: Builder, call: Op) -> Value | None:
     return b.icmp("slt", bits, 0)
 
 
+def _from_generic(is_checked: bool, b: Builder, call: Op) -> Value | None:
+    """A second operand only repeats the result's space."""
+    pointers, type = call.operands[:1], call.type
+    if not (isinstance(type, PointerType) and type.space in (GLOBAL, LOCAL, PRIVATE)):
+        return None
+    if [pointer.type for pointer in pointers] != [PointerType(GENERIC)]:
+        return None
+    if is_checked:
+        return call_builtin(b, f"to_{type.space}", pointers)
+    return b.cast(ops.ADDRSPACECAST, pointers[0], type)
+
+
+def pointer_difference(symbol: str, layout: Layout, b: Builder, call: Op) -> Value | None:
+    """It counts elements, whose type only the mangled name or a variable can tell."""
+    types = [type(value.type) for value in (call, *call.operands)]
+    if types != [IntType, PointerType, PointerType]:
+        return None
+    element = _mangled_pointee(symbol)
+    if element is None and call.operands[0].kind is ops.ALLOCA:
+        element = call.operands[0].attrs["elem_type"]
+    if element is None or not layout.size(element):
+        raise Unsupported(f"'{symbol}' does not say what its pointers point to")
+    end, start = (b.cast(ops.PTRTOINT, pointer, layout.index_type) for pointer in call.operands)
+    count = b.binary(ops.SDIV, b.binary(ops.SUB, end, start), layout.size(element))
+    return b.resize(count, call.type, signed=True)
+
+
+def _mangled_pointee(symbol: str) -> Type | None:
+    try:
+        params = demangle(symbol, SPIR).params
+    except ManglingError:
+        return None
+    pointee = params[0].pointee if params and isinstance(params[0], Pointer) else None
+    return in_memory(pointee) if isinstance(pointee, Scalar | Vector | Pointer) else None
+
+
+def decorated(b: Builder, value: Value, decorations: dict[int, list[int]]) -> Value:
+    """What an instruction gives under its `!spirv.Decorations`, most of which are only hints."""
+    modes, saturates = decorations.get(_FP_ROUNDING_MODE, []), _SATURATED in decorations
+    if not (modes or saturates):
+        return value
+    name = _CASTS.get(value.kind, "") + "_sat" * saturates
+    name += "".join(_ROUNDINGS[mode] for mode in modes[:1] if mode in range(len(_ROUNDINGS)))
+    is_cast = isinstance(value, Op) and value.kind in _CASTS
+    if not (is_cast and (converted := _conversion(name, b, value))):
+        raise Unsupported("only a conversion of OpenCL C can be decorated to round or saturate")
+    return converted
+
+
 def _scope(value: Value) -> str:
     number = int_value(value)
     return "system" if number is None else _SCOPES.get(number, "system")
@@ -179,6 +249,8 @@ def _atomic(name: str, b: Builder, call: Op) -> Value | None:
     if len(call.operands) < 3 or not isinstance(call.operands[0].type, PointerType):
         return None
     pointer, scope, semantics, *rest = call.operands
+    if name.startswith("Flag"):
+        return _atomic_flag(name == "FlagTestAndSet", b, call)
     type: Type = rest[-1].type if rest else call.type
     if not isinstance(type, IntType | FloatType) or type.bits not in (32, 64):
         return None
@@ -198,6 +270,14 @@ def _atomic(name: str, b: Builder, call: Op) -> Value | None:
         pair = b.append(ops.CMPXCHG, struct(type, I1), [pointer, rest[2], rest[1]], attrs)
         return b.extract_value(pair, 0)
     return None
+
+
+def _atomic_flag(sets: bool, b: Builder, call: Op) -> Value | None:
+    if len(call.operands) != 3 or call.type is not (I1 if sets else VOID):
+        return None
+    plain = Op(ops.CALL, I32 if sets else VOID, [*call.operands, const(I32, int(sets))])
+    old = _atomic("Exchange" if sets else "Store", b, plain)
+    return b.icmp("ne", old, 0) if old and sets else old
 
 
 def _barrier(b: Builder, call: Op) -> Value | None:

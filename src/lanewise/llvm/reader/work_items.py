@@ -207,6 +207,10 @@ class QueriesInMemory:
                     dimension = _dimension(b, index, field.size, scaled)
                     part = self._ask(b, field.query, dimension, type)
                     parts.append(b.binary(ops.SHL, part, 8 * (start - offset)))
+                elif start < offset < start + field.size and not scaled:
+                    whole = self._ask(b, field.query, const(I32, index), IntType(8 * field.size))
+                    upper = b.binary(ops.LSHR, whole, 8 * (offset - start))
+                    parts.append(b.resize(upper, type, signed=False))
         return reduce(partial(b.binary, ops.OR), parts) if parts else None
 
     def _ask(self, b: Builder, function: str, dimension: Value, type: Type) -> Value:
