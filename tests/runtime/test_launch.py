@@ -94,6 +94,17 @@ def test_vector_as_pyopencl_makes_it(element):
     assert out[2:4].tolist() == [1, 3]
 
 
+def test_integers_of_odd_widths():
+    source = """define spir_kernel void @k(i24 %a, i128 %b, ptr addrspace(1) %out) {
+        %wide = sext i24 %a to i128
+        %sum = add i128 %wide, %b
+        store i128 %sum, ptr addrspace(1) %out
+        ret void
+    }"""
+    lanewise.compile(source, language="llvm").k(1, None, -5, 1 << 100, out := bytearray(16))
+    assert int.from_bytes(out, "little") == (1 << 100) - 5
+
+
 def test_arguments_may_overlap():
     kernel = lanewise.compile("""kernel void k(global int *a, global int *b, int n) {
         for (int i = 0; i < n; i++) a[0] += b[0];

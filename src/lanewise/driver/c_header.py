@@ -23,7 +23,9 @@ def c_header(kernels: list[tuple[Function, abi.Lowered]]) -> str:
     fields = {name: offset // 8 for name, offset in abi.HEADER.items()}
     template = Template(Path(__file__).with_name("launch.h").read_text())
     common = template.substitute(fields, max_group=abi.MAX_GROUP_SIZE, alignment=abi.ALIGNMENT)
-    return "\n".join([_INTRODUCTION, common, *[_launcher(*kernel) for kernel in kernels]])
+    launchers = [_launcher(*kernel) for kernel in kernels]
+    opening, closing = (f"#ifdef __cplusplus\n{line}\n#endif\n" for line in ('extern "C" {', "}"))
+    return "\n".join([_INTRODUCTION, common, opening, *launchers, closing])
 
 
 def _launcher(kernel: Function, lowered: abi.Lowered) -> str:
@@ -44,34 +46,34 @@ def _launcher(kernel: Function, lowered: abi.Lowered) -> str:
     required = ", ".join(map(str, kernel.attrs.get("reqd_work_group_size", (0,))))
     numbers = entry.width, int(entry.has_barriers), entry.local_bytes, entry.private_bytes
     statements = [
+        f"extern lw_entry {entry.symbol};",
         f"static const int lines_[] = {{{', '.join(map(str, lines))}}};",
-        f"static const lanewise_kernel kernel_ = {{{entry.symbol}, "
+        f"static const lw_kernel kernel_ = {{{entry.symbol}, "
         f"{', '.join(map(str, numbers))}, {{{required}}}, lines_}};",
         f"uint64_t block_[{offsets[-1] // 8}] = {{0}}, local_ = 0;",
         *body,
-        "return lanewise_run(&kernel_, range_, block_, local_);",
+        "return lw_run(&kernel_, range_, block_, local_);",
     ]
     heading = f"static inline int launch_{name}({', '.join(declared)}) {{"
-    return "\n".join(
-        [f"lanewise_entry {entry.symbol};", heading, *[f"    {s}" for s in statements], "}\n"]
-    )
+    return "\n".join([heading, *[f"    {s}" for s in statements], "}\n"])
 
 
 def _argument(parameter: Parameter, number: int, at: int, size: int) -> tuple[str, list[str]]:
     """The C parameters for one of the kernel's, and the statements that put it in the block."""
-    name, type = parameter.name if parameter.name.isidentifier() else f"arg{number}", parameter.type
+    # The prefixes keep names apart from one another, and from the keywords and macros of C and C++.
+    stem, type = parameter.name if parameter.name.isidentifier() else number, parameter.type
+    name, length = f"arg_{stem}", f"bytes_{stem}"
     if isinstance(type, ctype.Scalar):
         return f"{_spelling(type)} {name}", [f"memcpy(block_ + {at}, &{name}, {size});"]
     if not isinstance(type, ctype.Pointer):
         given = Layout(64).store_size(type.ir)
         return f"const {_spelling(type)} *{name}", [f"memcpy(block_ + {at}, {name}, {given});"]
-    length = f"{name}_bytes"
     statements = [
         f"if ({length} > {abi.SMALL_OBJECT}) return LANEWISE_BAD_LAUNCH;",
         f"block_[{at + 1}] = {length} | UINT64_C({abi.extent(0, type.space, number):#x});",
     ]
     if type.space == LOCAL:
-        grow = f"local_ += lanewise_round_up({length} + 1, {abi.ALIGNMENT});"
+        grow = f"local_ += lw_round_up({length} + 1, {abi.ALIGNMENT});"
         return f"size_t {length}", [*statements, f"block_[{at}] = local_;", grow]
     const = "const " * bool(type.qualifiers & ctype.CONST or type.space == "constant")
     declaration = f"{const}{_spelling(type.pointee)} *{name}, size_t {length}"

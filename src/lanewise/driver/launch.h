@@ -14,20 +14,21 @@ typedef struct {
 /* A launch gives LANEWISE_OK, one of the other two, or after a fault the line that it was on. */
 enum { LANEWISE_OK = 0, LANEWISE_BAD_LAUNCH = -1, LANEWISE_NO_MEMORY = -2 };
 
-typedef int lanewise_entry(void *, void *, volatile int *, uint64_t, uint64_t, uint64_t, uint64_t);
+/* The rest is internal. Its prefix differs from that of the kernels' symbols. */
+typedef int lw_entry(void *, void *, volatile int *, uint64_t, uint64_t, uint64_t, uint64_t);
 
 typedef struct {
-    lanewise_entry *entry;
+    lw_entry *entry;
     uint64_t width, has_barriers, local_bytes, private_bytes, required_size[3];
     const int *lines;
-} lanewise_kernel;
+} lw_kernel;
 
-static inline uint64_t lanewise_round_up(uint64_t size, uint64_t unit) {
+static inline uint64_t lw_round_up(uint64_t size, uint64_t unit) {
     return (size + unit - 1) / unit * unit;
 }
 
 /* Work-groups run on the calling thread or, when built with OpenMP, on all of its threads. */
-static inline int lanewise_run(const lanewise_kernel *kernel, lanewise_range range, uint64_t *block,
+static inline int lw_run(const lw_kernel *kernel, lanewise_range range, uint64_t *block,
                                uint64_t local_arguments) {
     uint64_t *groups = block + $groups, *group = block + $local_size;
     if (range.dimensions < 1 || range.dimensions > 3) return LANEWISE_BAD_LAUNCH;
@@ -43,11 +44,11 @@ static inline int lanewise_run(const lanewise_kernel *kernel, lanewise_range ran
     }
     if (group[0] * group[1] * group[2] > $max_group) return LANEWISE_BAD_LAUNCH;
     uint64_t copies = kernel->width;
-    if (kernel->has_barriers) copies = lanewise_round_up(group[0], copies) * group[1] * group[2];
+    if (kernel->has_barriers) copies = lw_round_up(group[0], copies) * group[1] * group[2];
     block[$work_dim] = range.dimensions;
-    block[$local_offset] = lanewise_round_up(kernel->local_bytes, $alignment);
+    block[$local_offset] = lw_round_up(kernel->local_bytes, $alignment);
     block[$private_offset] = block[$local_offset] + local_arguments;
-    size_t size = lanewise_round_up(block[$private_offset] + copies * kernel->private_bytes, $alignment);
+    size_t size = lw_round_up(block[$private_offset] + copies * kernel->private_bytes, $alignment);
 
     volatile int stop = 0, status = LANEWISE_OK;
 #ifdef _OPENMP

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from lanewise.diagnostics import LaunchError
-from lanewise.ir.layout import align_up
+from lanewise.ir.layout import Layout, align_up
 from lanewise.ir.types import GLOBAL, LOCAL
 from lanewise.runtime.dtypes import dtype_of
 from lanewise.runtime.values import as_array, as_bytes, as_number, describe, fits, limits
@@ -95,6 +95,8 @@ def _converter(parameter: Parameter, number: int) -> tuple[list[str], Converter]
         return ["i"], _sampler(name)
     if isinstance(type, ctype.Handle):
         return ["QQ", *"iiii"], _image(name, type, number)
+    if isinstance(type, ctype.Scalar) and type.bits not in (1, 8, 16, 32, 64):
+        return _odd_integer(name, type)
     if isinstance(type, ctype.Scalar):
         dtype = dtype_of(type)
         return [{"l": "q", "L": "Q"}.get(dtype.char, dtype.char)], _scalar(name, type)
@@ -153,6 +155,17 @@ def _scalar(name: str, type: ctype.Scalar) -> Converter:
         call.numbers.append(value if is_plain else as_number(value, type, name))
 
     return convert
+
+
+def _odd_integer(name: str, type: ctype.Scalar) -> tuple[list[str], Converter]:
+    """LLVM IR and MLIR have integers of any width."""
+    size = Layout(64).size(type.ir)
+
+    def convert(value: Any, call: Call) -> None:
+        number = int(as_number(value, type, name)) % (1 << type.bits)
+        call.numbers.append(number.to_bytes(size, "little"))
+
+    return [f"{size}s"], convert
 
 
 def _sampler(name: str) -> Converter:

@@ -40,7 +40,7 @@ typedef struct {
 } State;
 
 // A work-item starts the kernel, or goes on after a barrier with these fences.
-void lanewise_resume(global State *s, ulong group, ulong local_id, uint starts, uint fences) {
+void __shadow_resume(global State *s, ulong group, ulong local_id, uint starts, uint fences) {
     if (local_id == 0) {
         s->clock++;
         if (starts) s->group_acquired = 0;
@@ -101,7 +101,7 @@ static uint touch(global State *s, global Cell *cell, Stamp now, ulong space) {
     return FINE;
 }
 
-uint lanewise_watch(global State *s, ulong object, ulong offset, uint size, uint how, uint site) {
+uint __shadow_watch(global State *s, ulong object, ulong offset, uint size, uint how, uint site) {
     if (how & ACQUIRES) s->acquired = s->group_acquired = ++s->clock;
     Watched watched = s->objects[object];
     if (watched.cells) {

@@ -28,7 +28,7 @@ from lanewise.simd.machine_ops import (
 )
 from lanewise.simd.objects import Objects
 
-RESUME, WATCH = "lanewise_resume", "lanewise_watch"
+RESUME, WATCH = "__shadow_resume", "__shadow_watch"
 # As in `watch.cl`.
 WRITES, IS_ATOMIC, NEEDS_VALUE, ACQUIRES, RELEASES, CHANGES_NOTHING = (1 << n for n in range(6))
 
