@@ -93,6 +93,14 @@ PATTERNS = {
         "T s = 0; for (int k = 1; k < n - 195; k++) s += a[i * (n - 196) + k] * (k % 2); out[i] = s;",
         lambda a: a[7 * I + 1] + a[7 * I + 3] + a[7 * I + 5] + a[7 * I + 7],
     ),
+    "chunks": (
+        "T s = 0; for (ulong k = 6 * i; k < 6 * i + i % 11; k++) s += a[k]; out[i] = s;",
+        lambda a: [a[6 * i :][: i % 11].sum() for i in I],
+    ),
+    "offset read by many": (
+        "out[i] = a[(int)a[i / 64] + i % 64];",
+        lambda a: a[a[I // 64] + I % 64],
+    ),
     "private array": (
         "T t[5]; for (int k = 0; k < n - 198; k++) t[k] = a[i + k]; out[i] = t[i % 5] + t[n - 200];",
         lambda a: a[I + I % 5] + a[I + 3],
@@ -251,3 +259,18 @@ def test_function_too_large_to_inline_keeps_its_checks():
         assert out[i] == t[6]
     with pytest.raises(lanewise.KernelError, match="work-item 9: out-of-bounds read at index 20"):
         kernel((10,), None, a, out)
+
+
+def test_few_work_items_vectorize_their_own_loops():
+    kernel = lanewise.compile("""kernel void k(global short *a, global long *sums, uint n) {
+        long sum = 0;
+        for (size_t i = get_global_id(0) * n; i < (get_global_id(0) + 1) * n; i++) sum += a[i]++;
+        sums[get_global_id(0)] = sum;
+    }""").k
+    before = np.random.default_rng(4).integers(-999, 999, (20, 1001), np.int16)
+    kernel((20,), None, a := before.copy(), sums := np.zeros(21, np.int64), 1001)
+    assert "its loops are vectorized" in kernel.explain()
+    assert np.array_equal(a, before + 1)
+    assert np.array_equal(sums[:20], before.sum(1))
+    with pytest.raises(lanewise.KernelError, match=r"work-item 20: .* index 20020"):
+        kernel((21,), None, a, sums, 1001)

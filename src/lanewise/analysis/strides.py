@@ -51,12 +51,19 @@ class Strides:
         self._varying = varying
         self.lanes = lanes
         self._small_objects = small_objects
+        self.most_lanes: dict[Value, int] = {}  # for which a guess is worth making
         known, unrelated = self.known, self.known.keys().isdisjoint
         entered: set[Block] = set()
         for block in order:
             for op in block.ops:
-                if isinstance(op.type, IntType) and not unrelated(op.operands):
-                    stride = self._derive(op) if op.kind.traits & ops.ELEMENTWISE else None
+                if unrelated(op.operands):
+                    continue
+                if op.kind.traits == ops.READS or op.kind is ops.EXTRACTVALUE:
+                    # What is read from one address is likely to be the same in every lane.
+                    if all((found := self.of(v)) and not found.step for v in op.operands):
+                        known[op] = Stride(0, guesses=(op,))
+                elif isinstance(op.type, IntType) and op.kind.traits & ops.ELEMENTWISE:
+                    stride = self._derive(op)
                     if stride and stride.depth < MAX_DEPTH and len(stride.guesses) <= MAX_GUESSES:
                         known[op] = stride
             entered.add(block)
@@ -75,6 +82,8 @@ class Strides:
             return Stride(max(steps, key=abs), guesses=(op,)) if steps else None
         strides = [stride for value in op.operands if (stride := self.of(value))]
         if len(strides) < len(op.operands) or op.type.text == "i1":
+            return None
+        if not all(isinstance(value.type, IntType) for value in op.operands):
             return None
         exact = all(stride.exact for stride in strides)
         guesses = tuple(dict.fromkeys(value for s in strides for value in s.guesses))
@@ -121,17 +130,17 @@ class Strides:
             return None
         if kind in _REMAINDERS:
             period = number and number + (kind is ops.AND)
-            return step if period is None or _is_mostly_whole(period, span) else None
+            return step if period is None or self._is_mostly_whole(op, period, step) else None
         if kind in _QUOTIENTS:
             if number is None:
                 return 0
             divisor = number if kind in (ops.SDIV, ops.UDIV) else 1 << min(number, 64)
             if step % divisor == 0:
                 return step // divisor
-            return 0 if _is_mostly_whole(divisor, span) else None
+            return 0 if self._is_mostly_whole(op, divisor, step) else None
         return None
 
-
-def _is_mostly_whole(period: int, span: int) -> bool:
-    """Whether few vectors of that span have a multiple of the period in their midst."""
-    return period >= 4 * span or period % span == 0
+    def _is_mostly_whole(self, guess: Op, period: int, step: int) -> bool:
+        """Whether few vectors have a multiple of the period in their midst."""
+        self.most_lanes[guess] = max(period & -period, period // 4) // max(abs(step), 1)
+        return self.lanes <= self.most_lanes[guess]

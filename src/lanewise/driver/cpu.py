@@ -40,7 +40,9 @@ def compile_kernel(module: Module, name: str, options: Options, shape: abi.Shape
     for variable in output.globals:
         if variable.symbol in imports:
             variable.initializer, variable.linkage = None, "external"
-    return Compiled(lowered, _generate(output, host()), imports)
+    return Compiled(
+        lowered, _generate(output, host(), level=2 * lowered.entry.within_loops), imports
+    )
 
 
 def compile_variables(module: Module) -> tuple[bytes, list[str]]:
@@ -112,7 +114,9 @@ def _is_huge(function: Function) -> bool:
     return len(blocks) + choices > _MOST_BLOCKS or size > _MOST_OPERATIONS
 
 
-def _generate(module: Module, target: tuple[str, str, str], assembly: bool = False) -> bytes:
+def _generate(
+    module: Module, target: tuple[str, str, str], assembly: bool = False, level: int = 0
+) -> bytes:
     machine = _machine(*target, 0 if any(map(_is_huge, module.functions)) else 1)
     triple = cpu_triple(machine.triple, machine.data_layout)
     text = print_module(module, triple)
@@ -121,4 +125,4 @@ def _generate(module: Module, target: tuple[str, str, str], assembly: bool = Fal
 
         add_half_routines(module)
         text = print_module(module, triple)
-    return machine.compile(text, assembly)
+    return machine.compile(text, assembly, level)

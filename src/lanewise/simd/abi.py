@@ -143,6 +143,7 @@ class Entry(NamedTuple):
     cost: float  # a guess at the nanoseconds for one work-item
     has_loops: bool
     prefers_tiles: bool  # neighbours in other dimensions use the same cache lines, so run them soon
+    within_loops: bool  # it is left to LLVM to vectorize, within each work-item
     is_contended: bool  # threads would mostly wait for one another's atomics
     written: frozenset[int]  # the parameters that it may write through
     objects: tuple[Object, ...]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Set
 
 from lanewise.analysis.divergence import Flow
 from lanewise.analysis.linear import LinearForms
@@ -16,27 +17,26 @@ from lanewise.ir.types import I64, VOID
 from lanewise.simd import abi
 from lanewise.simd.indices import Index
 from lanewise.simd.machine_ops import RAISE, READ, WRITE, Inputs, access_of, site_of
-from lanewise.simd.plan import Plan
 
 _UNROLL = 4
 _MOST_STEPS = 32
 _MOST_UNROLLED = 40  # operations in the body
+_TOTALS = {*ops.INTEGER_UPDATES.values()} - {ops.SUB}
 _MIRRORED = {"sgt": "slt", "ugt": "ult"}
+
+Test = tuple[str, Value, Value]
 
 
 class CountedLoop:
-    """The header leaves unless `counter < bound`, and nothing else leaves."""
+    """The header leaves unless `tested < bound`, and nothing else leaves. `tested` is the counter,
+    or its sum with a value from outside."""
 
-    def __init__(
-        self, loop: Loop, flow: Flow, counter: Value, predicate: str, bound: Value
-    ) -> None:
+    def __init__(self, loop: Loop, flow: Flow, counter: Value, test: Test) -> None:
         self.loop = loop
         self.flow = flow
         self.counter = counter
-        self.predicate = predicate
-        self.bound = bound
+        self.predicate, self.tested, self.bound = test
         self.preheader = flow.parent[loop.header]
-        self.start = self.preheader.edges[0].args[loop.header.args.index(counter)]
         self.inside = defining_blocks(loop.blocks)
         self.walks = dict(self._walks())
 
@@ -66,24 +66,45 @@ class CountedLoop:
                 pending += value.operands
         return False
 
+    @property
+    def is_straight(self) -> bool:
+        return all(len(block.edges) == 1 for block in list(self.loop.blocks)[1:])
+
+    def has_independent_trips(self) -> bool:
+        """Whether it only walks element by element, and carries nothing but totals of integers."""
+        body = [op for block in self.loop.blocks for op in block.ops[:-1]]
+        if not self.is_straight or not self.walks:
+            return False
+        if any(self.walks.get(op) != _reach(op) for op in body if op.traits & ops.IMPURE):
+            return False
+        used = Counter(value for op in body for value in op.operands)
+        carried = zip(self.loop.header.args, self.loop.latches[0].edges[0].args, strict=True)
+        return all(
+            following.kind in _TOTALS and arg in following.operands and used[arg] == 1
+            for arg, following in carried
+            if arg is not self.counter
+        )
+
     def check_ahead(self, writable: list[Value]) -> None:
         """Check each walk's whole way before the loop starts, for one lane. `writable` has the
         extents that are known not to be read-only."""
         entry = self.preheader.ops.pop()
         before, signed = Builder(self.preheader), self.predicate == "slt"
-        ends = [before.resize(value, I64, signed) for value in (self.start, self.bound)]
+        position = self.loop.header.args.index(self.counter)
+        first_values: Replacements = {self.counter: entry.edges[0].args[position]}
+        start = self._recomputed(self.tested, before, first_values)
+        ends = [before.resize(value, I64, signed) for value in (start, self.bound)]
         trips = before.binary(ops.UMIN, before.binary(ops.SUB, ends[1], ends[0]), 1 << 32)
-        runs = before.icmp(self.predicate, self.start, self.bound)
-        first_values: Replacements = {self.counter: self.start}
+        runs = before.icmp(self.predicate, start, self.bound)
         for op, step in self.walks.items():
             access, (base, offset, extent, *values) = access_of(op), op.operands
             if not access.checked or (op.kind is WRITE and extent not in writable):
                 continue
-            first = self._in_first_trip(offset, before, first_values)
+            first = self._recomputed(offset, before, first_values)
             span = max(access.deltas) - min(access.deltas) + access.size
             size = before.binary(ops.AND, extent, abi.SIZE_MASK)
             limit, index = before.binary(ops.USUB_SAT, size, span - 1), Index.of(offset)
-            if index and index[:2] == (self.counter, signed) and index.suits(access):
+            if index and index[:2] == (self.tested, signed) and index.suits(access):
                 # The counter is the index, so its bounds are the ends of the way.
                 beyond = before.icmp("sgt", ends[1], index.capacity(before, access, limit))
                 outside = before.binary(ops.OR, before.icmp("slt", ends[0], 0), beyond)
@@ -103,9 +124,10 @@ class CountedLoop:
             op.attrs = {**op.attrs, "access": access._replace(checked=False)}
         self.preheader.ops.append(entry)
 
-    def _in_first_trip(self, value: Value, before: Builder, known: Replacements) -> Value:
+    def _recomputed(self, value: Value, before: Builder, known: Replacements) -> Value:
+        """A value of the loop, outside it and for a known counter."""
         if value not in known and isinstance(value, Op) and value in self.inside:
-            operands = [self._in_first_trip(operand, before, known) for operand in value.operands]
+            operands = [self._recomputed(operand, before, known) for operand in value.operands]
             known[value] = before.op(value.kind, value.type, operands, value.attrs)
         return known.get(value, value)
 
@@ -117,10 +139,11 @@ class CountedLoop:
         self.preheader.edges[0].block = test
         Builder(rest).br(header, rest.args)
         builder = Builder(test, header.terminator.loc)
-        counter = test.args[header.args.index(self.counter)]
-        has_room = builder.icmp("uge", builder.binary(ops.SUB, self.bound, counter), _UNROLL)
+        arguments = dict(zip(header.args, test.args, strict=True))
+        tested = self._recomputed(self.tested, builder, arguments)
+        has_room = builder.icmp("uge", builder.binary(ops.SUB, self.bound, tested), _UNROLL)
         goes_on = builder.binary(
-            ops.AND, builder.icmp(self.predicate, counter, self.bound), has_room
+            ops.AND, builder.icmp(self.predicate, tested, self.bound), has_room
         )
         builder.cond_br(goes_on, body, rest, false_args=test.args)
         passed, builder.block = list(test.args), body
@@ -136,6 +159,11 @@ class CountedLoop:
         builder.br(test, passed).attrs = self.loop.latches[0].terminator.attrs
 
 
+def _reach(op: Op) -> int:
+    """The bytes of an access's parts, or 0 for another operation."""
+    return access_of(op).size * len(access_of(op).parts) if op.kind in (READ, WRITE) else 0
+
+
 def counted_loops(flow: Flow) -> Iterator[CountedLoop]:
     for loop in flow.loops.all:
         header, back = loop.header, loop.latches[0].edges[0]
@@ -145,19 +173,22 @@ def counted_loops(flow: Flow) -> Iterator[CountedLoop]:
         test = header.terminator.operands[0]
         if not isinstance(test, Op) or test.kind is not ops.ICMP:
             continue
-        predicate, (counter, bound) = test.attrs["predicate"], test.operands
+        predicate, (tested, bound) = test.attrs["predicate"], test.operands
         if predicate in _MIRRORED:
-            predicate, counter, bound = _MIRRORED[predicate], bound, counter
-        if predicate not in _MIRRORED.values() or counter not in header.args:
+            predicate, tested, bound = _MIRRORED[predicate], bound, tested
+        inside = defining_blocks(loop.blocks)
+        moving = [
+            v for v in (tested.operands if tested.kind is ops.ADD else [tested]) if v in inside
+        ]
+        if predicate not in _MIRRORED.values() or bound in inside or len(moving) != 1:
             continue
-        following = back.args[header.args.index(counter)]
-        if following.kind is ops.ADD and following.operands[0] is counter:
-            found = CountedLoop(loop, flow, counter, predicate, bound)
-            if int_value(following.operands[1]) == 1 and bound not in found.inside:
-                yield found
+        following = dict(zip(header.args, back.args, strict=True)).get(moving[0], test)
+        is_counter = following.kind is ops.ADD and following.operands[0] is moving[0]
+        if is_counter and int_value(following.operands[1]) == 1:
+            yield CountedLoop(loop, flow, moving[0], (predicate, tested, bound))
 
 
-def improve_counted_loops(inputs: Inputs, flow: Flow, plan: Plan) -> bool:
+def improve_counted_loops(inputs: Inputs, flow: Flow, width: int, row_walks: Set[Op]) -> bool:
     """For small objects only. Says whether it added loops."""
     changed = False
     for found in list(counted_loops(flow)):
@@ -167,16 +198,16 @@ def improve_counted_loops(inputs: Inputs, flow: Flow, plan: Plan) -> bool:
             continue
         # It ends when its object does, so it need not watch for Ctrl-C.
         found.loop.latches[0].terminator.attrs = {"ends_soon": True}
-        if plan.width == 1:
+        if width == 1:
             found.check_ahead(inputs.of_kind("launch"))
             continue
         # Where each lane walks along its own row, a few elements at once cost no more than one.
         walks_rows = any(
-            op.kind is READ and step == access_of(op).size <= 4 and op in plan.row_walks
+            op.kind is READ and step == access_of(op).size and op in row_walks
             for op, step in found.walks.items()
         )
-        is_straight = all(len(block.edges) == 1 for block in list(blocks)[1:])
-        if walks_rows and is_straight and len(found.inside) <= _MOST_UNROLLED:
+        only_reads = not any(value.kind is WRITE for value in found.inside)
+        if walks_rows and only_reads and found.is_straight and len(found.inside) <= _MOST_UNROLLED:
             found.unroll(inputs.function.body)
             changed = True
     return changed

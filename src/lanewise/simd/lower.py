@@ -69,7 +69,7 @@ def lower_kernel(
 
     flow = Flow(kernel.body)
     plan = choose_plan(inputs, flow, shape, request.processor, request.width)
-    if shape.small_objects and improve_counted_loops(inputs, flow, plan):
+    if shape.small_objects and improve_counted_loops(inputs, flow, plan.width, plan.row_walks):
         _coalesce(inputs, objects, shape)
         normalize(kernel.body)
         flow = Flow(kernel.body)
@@ -112,6 +112,7 @@ def lower_kernel(
         cost=plan.cycles / _CYCLES_PER_NANOSECOND,
         has_loops=bool(flow.loops.all or callees),
         prefers_tiles=bool(flow.loops.all or plan.row_walks),
+        within_loops=plan.within_loops,
         is_contended=plan.is_contended,
         written=frozenset(i for i, p in enumerate(declared) if p in origins[kernel].written),
         objects=tuple(watcher.described(shape.disjoint) if watcher else objects.described),

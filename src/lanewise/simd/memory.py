@@ -161,7 +161,9 @@ class Memory:
         if op.kind is SERIAL:
             return self.atomics.lane_by_lane(op, pointers(0), mask)
         results: dict[int, Value] = {}
-        for members, window in _windows(op, _ROW_BYTES, gaps=op.kind is READ):
+        for members, window in _windows(
+            op, max(_ROW_BYTES, 4 * access_of(op).size), gaps=op.kind is READ
+        ):
             first = pointers(access_of(op).deltas[members[0]])
             if op.kind is READ:
                 loaded = self.moves.gather(_types(op)[members[0]], first, window, mask)

@@ -22,6 +22,7 @@ from lanewise.ir.layout import power_of_two_above
 from lanewise.ir.rewrite import uses
 from lanewise.ir.types import FloatType, IntType
 from lanewise.simd import abi
+from lanewise.simd.counted_loops import counted_loops
 from lanewise.simd.machine_ops import ACCESSES, PROBE, READ, SERIAL, Inputs, access_of
 from lanewise.simd.memory import is_dense
 from lanewise.simd.private import interleavable
@@ -44,6 +45,7 @@ class Plan(NamedTuple):
     reason: str = ""  # for a width of 1
     row_walks: frozenset[Op] = frozenset()  # accesses in which each lane has a row of its own
     is_contended: bool = False  # it does little but update shared memory atomically
+    within_loops: bool = False  # LLVM is to vectorize each work-item's own loops
 
     def __str__(self) -> str:
         if self.width == 1:
@@ -58,6 +60,14 @@ def choose_plan(
     if reason := "the options ask" * (forced_width == 1) or _obstacle(inputs, flow):
         return scalar._replace(reason=reason)
     sizes = shape.lanes_available
+    # A few work-items that each walk along memory are written for a CPU, and their loops are long.
+    is_few = (
+        prod(shape.global_size or sizes) < abi.MAX_WIDTH
+        and shape.small_objects
+        and not forced_width
+    )
+    if is_few and any(loop.has_independent_trips() for loop in counted_loops(flow)):
+        return scalar._replace(reason="its loops are vectorized instead", within_loops=True)
     dimensions = [d for d, size in enumerate(sizes) if size > 1] or [0] * bool(forced_width)
     plans = [_Candidate(inputs, flow, shape, processor, d).plan(forced_width) for d in dimensions]
     # A later dimension must win clearly: rows usually run along the first.
@@ -141,13 +151,14 @@ class _Candidate:
     def _width(self, row_walks: frozenset[Op]) -> int:
         """Several registers at once hide latency and share the scalar work, but take longer to
         compile, and what is live at once must still fit in registers."""
-        loops, code, live = self.flow.loops, 1.0, 1
+        loops, code, live, widest = self.flow.loops, 1.0, 1, abi.MAX_WIDTH
         for block in self.flow.order:
             for op in block.ops:
                 if op in row_walks and block in loops.innermost:
                     return self.lanes  # more rows at once would evict one another from the cache
                 if op in self.varying and op.kind in ACCESSES:
                     code += self._access_code(op)
+                    widest = min(widest, self._widest(op, block in loops.innermost))
                     live = max(live, 2 * min(len(access_of(op).parts), self._pitch(op)))
                 elif op in self.varying and op not in self.strides.known:
                     code += _registers(op)
@@ -156,11 +167,20 @@ class _Candidate:
         most = _MOST_CODE_WITH_LOOPS if loops.all else _MOST_CODE
         room = min(most / code, self.processor.registers / live, _MOST_REGISTERS)
         width = self.lanes
-        while 2 * width <= min(abi.MAX_WIDTH, self.lanes * room):
+        while 2 * width <= min(widest, self.lanes * room):
             if -self.size % (2 * width) * 8 > self.size:  # too many lanes would idle
                 break
             width *= 2
         return width
+
+    def _widest(self, op: Op, is_in_loop: bool) -> int:
+        """The most lanes that an access gains from."""
+        if self._gathers(op):
+            return self.lanes * (1 + is_in_loop) if access_of(op).parts[1:] else abi.MAX_WIDTH
+        guesses = stride.guesses if (stride := self.strides.of(op.operands[1])) else ()
+        return min(
+            [abi.MAX_WIDTH, *[self.strides.most_lanes.get(g, abi.MAX_WIDTH) for g in guesses]]
+        )
 
     def _access_code(self, op: Op) -> float:
         """Roughly the instructions for one register of an access."""
