@@ -97,3 +97,27 @@ def test_cell_magic(tmp_path, monkeypatch, capsys):
     assert shell.user_ns["program"].unit.options.check == "full"
     assert not shell.run_cell(f"%%lanewise\n{FILL}").success
     assert "<cell>:2:57: error" in capsys.readouterr().err
+
+
+def test_a_file_name_and_its_text_are_not_mixed_up(tmp_path):
+    path = tmp_path / "k.cl"
+    path.write_text("kernel void k() {}\n")
+    with pytest.raises(lanewise.CompileError, match=r"load\(\) reads a file"):
+        lanewise.compile(str(path))
+    with pytest.raises(lanewise.CompileError, match=r"compile\(\) takes the text"):
+        lanewise.load(path.read_text())
+    with pytest.raises(lanewise.CompileError, match=r"k\.cl:1:1: error"):
+        lanewise.compile("oops", name=path)
+
+
+def test_arguments_of_the_wrong_kind():
+    with pytest.raises(lanewise.OptionError, match="'80'"):
+        lanewise.compile("kernel void k() {}").emit("ptx", arch=80)
+    with pytest.raises(lanewise.LaunchError, match="True or False"):
+        lanewise.Sampler("linear")
+
+
+def test_a_flag_and_its_value_may_share_a_list_item(tmp_path):
+    (tmp_path / "k.h").write_text("kernel void k() {}")
+    kernels = lanewise.compile("#include <k.h>", [f"-I {tmp_path}"]).kernels
+    assert list(pickle.loads(pickle.dumps(kernels))) == ["k"]

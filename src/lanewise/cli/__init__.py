@@ -11,6 +11,7 @@ the one in use is imported. Its docstring is its help. A module may also set:
 from __future__ import annotations
 
 import gc
+import os
 import sys
 from collections.abc import Sequence
 
@@ -18,9 +19,24 @@ from collections.abc import Sequence
 def main(words: Sequence[str] | None = None) -> int:
     """The process's entry point. It spares a short run the garbage collector's walks."""
     gc.set_threshold(200_000)
-    status = execute(sys.argv[1:] if words is None else words)
-    gc.freeze()
-    return status
+    # A closed stream gets a descriptor that fails as a closed one does. Messages are just dropped.
+    sys.stdin = sys.stdin or os.fdopen(os.open(os.devnull, os.O_WRONLY))
+    sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+    try:
+        return execute(sys.argv[1:] if words is None else words)
+    finally:
+        _drop_unwritable_output()
+        gc.freeze()
+
+
+def _drop_unwritable_output() -> None:
+    """Or else Python complains of it again at exit, and changes the status."""
+    for stream in sys.stdout, sys.stderr:
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def offline_main() -> int:

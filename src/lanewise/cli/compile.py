@@ -19,6 +19,7 @@ import sys
 from collections.abc import Iterator
 
 from lanewise.cli.jobs import Job, Outcome, carry_out
+from lanewise.cli.streams import output_path
 from lanewise.diagnostics import OptionError
 from lanewise.driver.options import CHECKS, Options, target_of_triple
 from lanewise.driver.unit import GPU_TARGETS, TARGETS, language_of
@@ -46,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--arch", metavar="A", help="the processor, such as gfx90a, sm_80 or znver3")
     add("-S", dest="assembly", action="store_true", help="write text")
-    add("-o", dest="output", metavar="OUT", help="a file, a folder, or - (default: this folder)")
+    add("-o", dest="output", type=output_path, metavar="OUT", help="a file, a folder, or -")
     add("-E", dest="preprocess", action="store_true", help="only preprocess")
     add("-P", dest="line_markers", action="store_false", help="with -E: no line markers")
     add("--check", choices=CHECKS, default="bounds", help="for the CPU (default: bounds)")
@@ -127,8 +128,10 @@ def _plan(args: argparse.Namespace) -> list[Job]:
 def _check_flags(args: argparse.Namespace, action: str) -> None:
     if args.resource_usage and action not in GPU_TARGETS:
         raise OptionError.at(None, "--resource-usage needs -t amdgpu or -t ptx")
-    if args.arch and action == "spirv":
-        raise OptionError.at(None, "SPIR-V is the same for all processors; leave out --arch")
+    if args.arch and action in ("spirv", "mlir"):
+        raise OptionError.at(None, f"-t {action} is the same for all processors; leave out --arch")
+    if "-m32" in args.options.words and action in (*GPU_TARGETS, "cpu"):
+        raise OptionError.at(None, f"-t {action} has 64-bit pointers only; leave out -m32")
     if args.header and action != "cpu":
         raise OptionError.at(None, "--header needs -t cpu")
 

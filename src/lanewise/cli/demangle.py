@@ -7,9 +7,9 @@ example:
 from __future__ import annotations
 
 import argparse
-import sys
 
 from lanewise.cli.messages import diagnostics_of
+from lanewise.cli.streams import read_file
 from lanewise.diagnostics import Error
 from lanewise.targets import spaces
 from lanewise.targets.mangling import demangle
@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     status = 0
     for word in args.names:
-        for name in sys.stdin.read().split() if word == "-" else [word]:
+        for name in read_file(word).decode(errors="replace").split() if word == "-" else [word]:
             try:
                 print(demangle(name, _SPACES[args.spaces]))
             except Error as error:

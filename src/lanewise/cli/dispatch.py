@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from lanewise.cli import messages
-from lanewise.diagnostics import Error, OptionError
+from lanewise.diagnostics import Diagnostic, Error, OptionError
 from lanewise.diagnostics.version import VERSION
 from lanewise.driver.guard import internal_error
 from lanewise.driver.options import parse_known, unknown_option
@@ -44,13 +44,15 @@ def dispatch(words: Sequence[str]) -> int:
         args = _parse(parser, command, words[1:])
         style = args.style = messages.Style(args.diagnostics_format, args.color)
         status: int = command.run(args)
-        sys.stdout.flush()
+        if not status:
+            sys.stdout.flush()  # output that cannot be written is a failure too
         return status
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        # Without this, Python complains again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        style.show([Diagnostic("error", f"input or output failed: {error.strerror}")])
         return 1
     except Exception as error:
         known = error if isinstance(error, Error) else internal_error(error, "running the command")
@@ -72,6 +74,12 @@ def _parse(
     parser: argparse.ArgumentParser, command: object, words: Sequence[str]
 ) -> argparse.Namespace:
     if hasattr(command, "TAKES_PASSES"):
+        # With one dash, argparse would take `-opaque-pointers` for `-o paque-pointers`.
+        known = parser._option_string_actions
+        words = [
+            f"-{word}" if re.match(r"-\w", word) and word.partition("=")[0] not in known else word
+            for word in words
+        ]
         args, rest = parser.parse_known_args(words)
         args.rest = rest
         return args

@@ -10,7 +10,7 @@ from __future__ import annotations
 import argparse
 
 from lanewise.cli.run import sizes
-from lanewise.cli.streams import only_file, open_unit, write_output
+from lanewise.cli.streams import only_file, open_unit, write_outputs
 from lanewise.diagnostics import OptionError
 from lanewise.driver import explain
 from lanewise.driver.options import CHECKS
@@ -43,7 +43,6 @@ def run(args: argparse.Namespace) -> int:
         shape = checked_range(args.whole or args.local, args.local, None, None).shape(shape)
     kernels = {k: explain.explain(unit, k, shape) for k in names if args.kernel in (k, None)}
     texts = (explain.as_text(*item) for item in kernels.items())
-    write_output(
-        args.output, explain.as_html(unit.name, kernels) if args.html else "\n".join(texts)
-    )
+    text = explain.as_html(unit.name, kernels) if args.html else "\n".join(texts)
+    write_outputs([(args.output, text)], unit)
     return 0

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import argparse
 
-from lanewise.cli.streams import only_file, open_unit, write_output
+from lanewise.cli.streams import only_file, open_unit, write_outputs
 from lanewise.diagnostics import OptionError
 from lanewise.driver.guard import Compiling
 from lanewise.ir import ops
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
     lines = ["digraph {", '  node [shape=box, fontname="monospace", fontsize=10]']
     for number, function in enumerate(functions):
         lines += _cluster(function, f"f{number}")
-    write_output(args.output, "\n".join([*lines, "}\n"]))
+    write_outputs([(args.output, "\n".join([*lines, "}\n"]))], unit)
     return 0
 
 

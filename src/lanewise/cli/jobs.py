@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from lanewise.cli.messages import diagnostics_of, status_of
-from lanewise.cli.streams import open_unit, write_output
+from lanewise.cli.streams import open_unit, write_outputs
 from lanewise.diagnostics import Diagnostic, Error
 from lanewise.driver.options import Options
 from lanewise.driver.unit import Unit
@@ -43,12 +43,14 @@ def carry_out(job: Job) -> Outcome:
             output = job.action and unit.emit(job.action, assembly=job.assembly)
         if job.shows_resources:
             messages = messages + _resource_remarks(unit, job.action)
+        outputs: list[tuple[str, bytes | str]] = []
         if job.header:
-            write_output(job.header, unit.header())
+            outputs.append((job.header, unit.header()))
         if job.depfile:
-            write_output(job.depfile, _make_rules(job, unit))
+            outputs.append((job.depfile, _make_rules(job, unit)))
         if job.output:
-            write_output(job.output, output)
+            outputs.append((job.output, output))
+        write_outputs(outputs, unit)
     except Error as error:
         return Outcome(status_of(error), messages + diagnostics_of(error))
     return Outcome(0, messages)

@@ -10,7 +10,7 @@ import argparse
 import re
 
 from lanewise.cli.jobs import Job, carry_out
-from lanewise.cli.streams import read_file
+from lanewise.cli.streams import output_path, read_file
 from lanewise.diagnostics import OptionError
 from lanewise.driver.options import parse_options
 from lanewise.opencl.settings import Settings
@@ -19,7 +19,13 @@ from lanewise.opencl.settings import Settings
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--source", required=True, metavar="FILE", help="OpenCL C")
-    add("--output", required=True, metavar="FILE", help="the SPIR-V module to write")
+    add(
+        "--output",
+        required=True,
+        type=output_path,
+        metavar="FILE",
+        help="the SPIR-V module to write",
+    )
     add("--cl-device-info", metavar="FILE", help="KEY=VALUE lines about the device")
     add("--mode", choices=["spir-v"], default="spir-v", help="drivers' binaries are their own")
     add("build_options", nargs="*", metavar="-- OPTION", help="as for clBuildProgram")

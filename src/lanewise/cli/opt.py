@@ -12,12 +12,14 @@ examples:
 from __future__ import annotations
 
 import argparse
+import os
 import re
 from itertools import pairwise
 
-from lanewise.cli.streams import read_file, write_output
+from lanewise.cli.streams import read_file, write_outputs
 from lanewise.diagnostics import CompileError, Diagnostic, OptionError, Source
 from lanewise.driver.guard import Compiling
+from lanewise.driver.unit import SUFFIXES
 
 TAKES_PASSES = True
 
@@ -35,6 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", dest="output", default="-", metavar="OUT", help="default: standard output"
     )
+    parser.add_argument(
+        "-x", dest="language", choices=["mlir", "llvm"], help="where no suffix tells"
+    )
     switches = {
         "split-input-file": f"treat the parts between `{_MARKER}` lines as files of their own",
         "verify-diagnostics": "succeed if the messages are those that `expected-` comments name",
@@ -43,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "list-passes": "list the passes for MLIR",
     }
     for name, text in (switches | dict.fromkeys(_ALWAYS_SO, argparse.SUPPRESS)).items():
-        parser.add_argument(f"--{name}", f"-{name}", action="store_true", help=text)
+        parser.add_argument(f"--{name}", action="store_true", help=text)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -54,14 +59,20 @@ def run(args: argparse.Namespace) -> int:
         raise OptionError.at(None, f"expected one input file, but got {len(files)}")
     path = files[0] if files else "-"
     name = "<stdin>" if path == "-" else path
+    language = args.language or SUFFIXES.get(os.path.splitext(path)[1].lower())
+    if language in ("opencl", "clcpp"):
+        message = f"opt reads MLIR or LLVM IR; `lanewise compile {path} -t mlir` makes that"
+        raise OptionError.at(None, message)
     with Compiling(name):
-        has_llvm_flags = not path.endswith(".mlir") and any(map(_LLVM_FLAGS, flags))
-        if has_llvm_flags or path.endswith((".ll", ".bc")):
+        if language == "llvm" or (not language and any(map(_LLVM_FLAGS, flags))):
             from lanewise.driver.llvm_opt import run_passes
 
-            write_output(args.output, run_passes(read_file(path), name, flags))
-            return 0
-        return _run_mlir(path, name, flags, args)
+            text, failed = run_passes(read_file(path), name, flags), False
+        else:
+            text, failed = _run_mlir(path, name, flags, args)
+    if not failed or args.output == "-":
+        write_outputs([(args.output, text)])
+    return int(failed)
 
 
 def _divide(words: list[str]) -> tuple[list[str], list[str]]:
@@ -85,7 +96,8 @@ def _list_passes() -> int:
     return 0
 
 
-def _run_mlir(path: str, name: str, flags: list[str], args: argparse.Namespace) -> int:
+def _run_mlir(path: str, name: str, flags: list[str], args: argparse.Namespace) -> tuple[str, bool]:
+    """The output of the sections that have any, and whether one failed."""
     from lanewise.mlir.expectations import unmet
     from lanewise.mlir.parser import read_module
     from lanewise.mlir.pipeline import find_passes, run_found
@@ -119,6 +131,4 @@ def _run_mlir(path: str, name: str, flags: list[str], args: argparse.Namespace) 
         args.style.show(diagnostics)
         failed = failed or any(diagnostic.severity == "error" for diagnostic in diagnostics)
         outputs.append(text)
-    if not failed or args.output == "-":
-        write_output(args.output, f"{_MARKER}\n".join(outputs))
-    return int(failed)
+    return f"{_MARKER}\n".join(outputs), failed

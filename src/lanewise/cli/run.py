@@ -3,10 +3,12 @@
 Give one ARG for each parameter of the kernel:
   2.5   7   1,2,3,4     a number or a vector; for a pointer, a buffer with these elements
   x.npy                 an array, image or struct that NumPy saved; the file is not changed
+  normalized:x.npy      an image whose 8- or 16-bit integers stand for 0 to 1, or -1 to 1
   zeros:1024            a buffer of the pointer's type; zeros:64x64 has two dimensions
   range:1024            likewise, with 0, 1, 2...
   local:4096            so many bytes of local memory
   null                  a null pointer
+  pixels,clamp,nearest  a sampler: pixels or normalized coordinates, addressing, filter
 
 clang's flags carry over, as in `lanewise compile`.
 
@@ -25,13 +27,14 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.cli.streams import open_unit, write_output
+from lanewise.cli.streams import open_unit, write_outputs
 from lanewise.cli.values import value_of
 from lanewise.diagnostics import OptionError
 from lanewise.driver.options import CHECKS
 from lanewise.driver.unit import Unit
 from lanewise.ir.types import GLOBAL
 from lanewise.runtime.dtypes import dtype_of
+from lanewise.runtime.images import image_axes
 from lanewise.runtime.program import Program
 from lanewise.targets import ctype
 
@@ -42,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s FILE [--kernel K] [--global 64,64] [--local 8,8] [flags] [ARG...]"
     add = parser.add_argument
     add("--kernel", metavar="K", help="needed if the file has several")
-    add("--global", type=sizes, metavar="X,Y,Z", help="default: the first buffer's length")
+    add("--global", type=sizes, metavar="X,Y,Z", help="default: as the first buffer or image")
     add("--local", type=sizes, metavar="X,Y,Z", help="the work-group's size")
     add("--offset", type=sizes, metavar="X,Y,Z", help="the global offset")
     add("--check", choices=CHECKS, default="bounds", help="default: bounds")
@@ -100,13 +103,16 @@ def _launch(unit: Unit, name: str, words: list[str], args: argparse.Namespace) -
     saves = _saves(args.save, {parameter.name: array for parameter, array in arrays.items()})
     global_size = getattr(args, "global") or _default_size(arrays)
     kernel(global_size, args.local, *values, global_offset=args.offset)
-    for path, array in saves:
-        content = io.BytesIO()
-        np.save(content, array)
-        write_output(path, content.getvalue())
+    write_outputs([(path, _as_npy(array)) for path, array in saves], unit)
     for parameter, array in arrays.items():
         if not saves and _is_output(parameter.type):
             _print(parameter.name, array)
+
+
+def _as_npy(array: Any) -> bytes:
+    content = io.BytesIO()
+    np.save(content, array)
+    return content.getvalue()
 
 
 def _print(name: str, array: Any) -> None:
@@ -132,6 +138,8 @@ def _default_size(arrays: dict[ctype.Parameter, Any]) -> tuple[int, ...]:
     for parameter, array in arrays.items():
         if isinstance(parameter.type, ctype.Pointer):
             return (max(array.nbytes // max(dtype_of(parameter.type.pointee).itemsize, 1), 1),)
+        if isinstance(parameter.type, ctype.Handle):
+            return tuple(reversed(array.shape[: image_axes(parameter.type)]))
     return (1,)
 
 

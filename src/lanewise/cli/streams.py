@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 from lanewise.diagnostics import CompileError, OptionError
-from lanewise.driver.files import read_input, write_atomically
+from lanewise.driver.files import read_input, staged
 from lanewise.driver.options import Options
 from lanewise.driver.unit import Unit
 
@@ -29,7 +32,20 @@ def only_file(args: argparse.Namespace) -> str:
     return str(args.words[0])
 
 
-def write_output(path: str, content: bytes | str) -> None:
+def write_outputs(outputs: Sequence[tuple[str, bytes | str]], unit: Unit | None = None) -> None:
+    """All the files are replaced, or none. None may be one that `unit` was read from."""
+    sources = [unit.name, *(p for p, data in unit.included.items() if data)] if unit else []
+    inputs = {os.path.realpath(path) for path in sources if os.path.isfile(path)}
+    for path, _ in outputs:
+        if os.path.realpath(path) in inputs:
+            raise OptionError.at(None, f"writing '{path}' would overwrite an input")
+    with ExitStack() as pending:
+        for path, content in outputs:
+            pending.enter_context(_written(path, content))
+
+
+@contextmanager
+def _written(path: str, content: bytes | str) -> Iterator[None]:
     data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
     path = "-" if path == "/dev/stdout" else path  # which may lead to a file that has other text
     if path == "-" and isinstance(content, bytes) and sys.stdout.isatty():
@@ -39,9 +55,18 @@ def write_output(path: str, content: bytes | str) -> None:
             sys.stdout.flush()
             sys.stdout.buffer.write(data)
             sys.stdout.buffer.flush()
+            yield
         else:
-            write_atomically(path, data)
+            with staged(path, data):
+                yield
     except BrokenPipeError:
         raise
     except OSError as error:
         raise CompileError.at(None, f"cannot write '{path}': {error.strerror}") from None
+
+
+def output_path(word: str) -> str:
+    """For argparse. An empty word is most often a shell variable that is not set."""
+    if not word:
+        raise argparse.ArgumentTypeError("the name is empty")
+    return word

@@ -12,15 +12,17 @@ from lanewise.cli.streams import read_file
 from lanewise.diagnostics import CompileError, OptionError
 from lanewise.runtime.arguments import LocalMemory
 from lanewise.runtime.dtypes import dtype_of
+from lanewise.runtime.images import Image, Sampler
 from lanewise.targets import ctype
 
 
 def value_of(word: str, parameter: ctype.Parameter) -> object:
     try:
         if word.endswith(".npy"):
-            return _from_array(_load(word), parameter.type)
-        return _from_text(word, parameter.type)
-    except (ValueError, TypeError, OverflowError, MemoryError) as error:
+            return _from_file(word, parameter.type)
+        with np.errstate(over="raise"):
+            return _from_text(word, parameter.type)
+    except (ValueError, TypeError, ArithmeticError, MemoryError) as error:
         declared = f"{parameter.type} {parameter.name}"
         raise OptionError.at(None, f"cannot pass '{word}' as '{declared}': {error}") from None
 
@@ -33,13 +35,13 @@ def _load(path: str) -> Any:
     return np.array(array, array.dtype.newbyteorder("="), order="C")
 
 
-def _from_array(array: Any, type: ctype.CType) -> object:
+def _from_file(word: str, type: ctype.CType) -> object:
+    if isinstance(type, ctype.Handle):
+        path = word.removeprefix("normalized:")
+        return Image(_load(path), normalized=path != word)
+    array = _load(word)
     if isinstance(type, ctype.Pointer):
         return array
-    if isinstance(type, ctype.Handle):
-        from lanewise.runtime.images import Image
-
-        return Image(array)
     return array.reshape(())[()] if array.size == 1 else array.ravel().tolist()
 
 
@@ -49,6 +51,8 @@ def _from_text(word: str, type: ctype.CType) -> object:
         return _sampler(word.split(","))
     if isinstance(type, ctype.Handle):
         raise ValueError("an image comes from a .npy file")
+    if isinstance(type, ctype.Record):
+        raise ValueError("a struct comes from a .npy file")
     if not isinstance(type, ctype.Pointer):
         numbers = _numbers(word)
         return numbers[0] if len(numbers) == 1 else tuple(numbers)
@@ -57,6 +61,8 @@ def _from_text(word: str, type: ctype.CType) -> object:
     if form == "local":
         return LocalMemory(int(rest))
     dtype = np.dtype(np.uint8) if type.pointee is ctype.VOID else dtype_of(type.pointee)
+    if dtype.base.names and form != "zeros":
+        raise ValueError("structs come from a .npy file, or from zeros:N")
     if form in ("zeros", "range"):
         array = np.zeros([int(size) for size in rest.split("x")], dtype)
         if form == "range":
@@ -65,6 +71,8 @@ def _from_text(word: str, type: ctype.CType) -> object:
     numbers = _numbers(word)
     if dtype.base.kind != "f" and not all(isinstance(number, int) for number in numbers):
         raise ValueError("its elements are integers")
+    if len(numbers) % prod(dtype.shape):
+        raise ValueError(f"each of its elements has {prod(dtype.shape)} numbers")
     return np.array(numbers, dtype.base).reshape(-1, *dtype.shape)
 
 
@@ -80,8 +88,6 @@ def _number(text: str) -> int | float:
 
 
 def _sampler(words: list[str]) -> object:
-    from lanewise.runtime.images import Sampler
-
     if len(words) != 3 or words[0] not in ("normalized", "pixels"):
         raise ValueError("a sampler is pixels|normalized,ADDRESSING,nearest|linear")
     return Sampler(words[0] == "normalized", words[1], words[2])

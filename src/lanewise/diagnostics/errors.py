@@ -59,12 +59,13 @@ class KernelError(Error):
 
     def __init__(
         self,
-        message: str,
+        message: str | Diagnostic,
         kernel: str = "",
         line: int = 0,
         work_item: tuple[int, ...] = (),
     ) -> None:
-        super().__init__(message)
+        super().__init__(str(message))
+        self.diagnostic = Diagnostic("error", message) if isinstance(message, str) else message
         self.kernel = kernel
         self.line = line
         self.work_item = work_item

@@ -22,15 +22,21 @@ class Diagnostic:
     ) -> None:
         self.severity = severity
         self.message = _printable(_excerpt(message, 0, MESSAGE_LENGTH))
-        self.file, self.line, self.column = loc.position() if loc else ("", 0, 0)
-        # Generated code has lines of any length; only the part around the place is kept.
-        start = self.column - EXCERPT_WIDTH // 2 if self.column > EXCERPT_WIDTH else 0
         line = loc.source.line_at(loc.offset) if loc else ""
-        self.source_line = _printable(_excerpt(line, start, EXCERPT_WIDTH))
-        self._caret = self.column - 1 - start
+        self.place(*(loc.position() if loc else ("", 0, 0)), line)
         self.notes = list(notes)
         if loc and severity != "note":
             self.notes[:0] = [Diagnostic("note", text, place) for text, place in loc.notes()]
+
+    def place(self, file: str, line: int, column: int, text: str) -> Diagnostic:
+        """Put it at a column of the line that reads `text`, where no `Location` is at hand."""
+        self.file, self.line, self.column = file, line, column
+        # Generated code has lines of any length; only the part around the place is kept.
+        start = column - EXCERPT_WIDTH // 2 if column > EXCERPT_WIDTH else 0
+        is_cut_off = start and len(text) < column - 1
+        self.source_line = "" if is_cut_off else _printable(_excerpt(text, start, EXCERPT_WIDTH))
+        self._caret = column - 1 - start
+        return self
 
     def parts(self) -> list[tuple[str, str]]:
         """The text in pieces, each after its role: a severity, "place", "message" and so on."""

@@ -85,8 +85,8 @@ _HARMLESS_PREFIXES = (
 _VALUED = """--spirv-max-version --target -target -triple -cl-std -cl-ext -include
     -isystem -iquote -march -mcpu --std -std -D -U -I -x""".split()
 _LANGUAGE_NAMES = {"cl": "opencl", "ir": "llvm", **{name: name for name in LANGUAGES}}
-_TRIPLES = {
-    "spir": "spirv",
+_ARCHITECTURES = {  # the first part of a triple
+    **dict.fromkeys(("spir", "spir64", "spirv", "spirv32", "spirv64"), "spirv"),
     "amdgcn": "amdgpu",
     "nvptx64": "ptx",
     **dict.fromkeys(("x86_64", "aarch64", "arm64"), "cpu"),
@@ -129,7 +129,9 @@ def parse_known(flags: Sequence[str]) -> tuple[Options, list[str]]:
         elif word == "-w" or (word.startswith("-W") and not word.startswith("-Wp,")):
             _append(values, "warnings", word)
         elif flag := next((flag for flag in _VALUED if word.startswith(flag)), None):
-            value = next(words, None) if word == flag else word[len(flag) :].removeprefix("=")
+            value = (
+                next(words, None) if word == flag else word[len(flag) :].removeprefix("=").lstrip()
+            )
             if not value:
                 raise OptionError.at(None, f"option '{flag}' needs a value")
             _apply(values, flag, value)
@@ -178,7 +180,7 @@ def _apply(values: dict[str, Any], flag: str, value: str) -> None:
         target = target_of_triple(value)
         values["triple"] = value
         values["target"] = "spirv" if target == "cpu" else target
-        values["pointer_bits"] = 64 if "64" in value or target == "amdgpu" else 32
+        values["pointer_bits"] = 32 if _architecture(value) in ("spir", "spirv32") else 64
 
 
 def _append(values: dict[str, Any], name: str, item: object) -> None:
@@ -199,8 +201,17 @@ def _standard(name: str) -> dict[str, Any]:
 
 
 def target_of_triple(triple: str) -> str:
-    for prefix, target in _TRIPLES.items():
-        if triple.startswith(prefix):
-            return target
-    known = "spir, spir64, spirv32, spirv64, amdgcn, nvptx64, x86_64 and aarch64"
-    raise OptionError.at(None, f"unsupported target triple '{triple}'; lanewise has {known}")
+    if target := _ARCHITECTURES.get(_architecture(triple)):
+        return target
+    is_short_name = triple in (*_ARCHITECTURES.values(), *LANGUAGES)
+    hint = (
+        f"did you mean -t {triple}?"
+        if is_short_name
+        else f"lanewise has {', '.join(_ARCHITECTURES)}"
+    )
+    raise OptionError.at(None, f"unsupported target triple '{triple}'; {hint}")
+
+
+def _architecture(triple: str) -> str:
+    """Without the version that `spirv64v1.2` has."""
+    return triple.partition("-")[0].partition("v1.")[0]

@@ -104,7 +104,7 @@ class Unit:
             module = self._read(self._settings_for(target)).module
             back_end, function = TARGETS[target]
             emit = getattr(import_module(f"lanewise.driver.{back_end}"), function)
-            output: bytes | str = emit(module, self.options, arch or self.options.arch, assembly)
+            output: bytes | str = emit(module, self.options, self._arch(arch), assembly)
             return output
 
         native = target not in ("spirv", "mlir") or self.options.language == "llvm"
@@ -116,7 +116,7 @@ class Unit:
         def build() -> str:
             from lanewise.driver.cpu import header
 
-            return header(self.module, self.options, arch or self.options.arch)
+            return header(self.module, self.options, self._arch(arch))
 
         return self.cached(("header", arch), build)
 
@@ -129,7 +129,7 @@ class Unit:
             from lanewise.driver.gpu import resources
 
             module = self._read(self._settings_for(target)).module
-            return resources(module, self.options, target, arch or self.options.arch)
+            return resources(module, self.options, target, self._arch(arch))
 
         return self.cached(("resources", target, arch), build)
 
@@ -147,6 +147,10 @@ class Unit:
             tokens, self.included = expand_all(self.source, self.options.settings, report)
             report.check()
             return print_tokens(tokens, line_markers), report.diagnostics
+
+    def _arch(self, given: object) -> str | None:
+        """As text, so that `arch=80` is an unknown name like any other."""
+        return str(given) if given else self.options.arch
 
     def _settings_for(self, target: str) -> Settings:
         """The CPU and SPIR-V have the same features, so one reading can serve both."""
@@ -211,5 +215,5 @@ def language_of(path: str) -> str:
     suffix = os.path.splitext(path)[1].lower()
     if suffix not in SUFFIXES:
         message = f"cannot tell the language of '{path}': its name ends in none of"
-        raise OptionError.at(None, f"{message} {', '.join(SUFFIXES)}; say it with -x")
+        raise OptionError.at(None, f"{message} {', '.join(SUFFIXES)}; say it with -x or language=")
     return SUFFIXES[suffix]

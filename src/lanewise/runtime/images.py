@@ -53,6 +53,8 @@ class Sampler:
         addressing: str = "clamp_to_edge",
         filter: str = "nearest",
     ) -> None:
+        if normalized_coords not in (False, True):
+            raise LaunchError(f"normalized_coords is True or False, not {normalized_coords!r}")
         self.normalized_coords = bool(normalized_coords)
         self.addressing = _checked("addressing mode", str(addressing).lower(), ADDRESSING)
         self.filter = _checked("filter", str(filter).lower(), FILTERS)
@@ -81,8 +83,7 @@ def image_arguments(
     if not isinstance(value, Image):
         raise LaunchError(f"'{name}' takes a lanewise.Image, not {type(value).__name__}")
     array, subject = value.array, f"'{name}' ({handle})"
-    kind = handle.name.split()[-1]
-    axes = image_formats.dimensions(kind) + ("array" in kind)
+    axes = image_axes(handle)
     if array.ndim not in (axes, axes + 1):
         wanted = f"{axes} axes, and perhaps one more for channels"
         raise LaunchError(f"{subject} takes {wanted}, not the shape {array.shape}")
@@ -99,6 +100,12 @@ def image_arguments(
     return array, (*sizes, ORDERS[order].code << 16 | value.channel_type.code)
 
 
+def image_axes(handle: Handle) -> int:
+    """How many axes an array has for this type, without that of the channels."""
+    kind = handle.name.split()[-1]
+    return image_formats.dimensions(kind) + ("array" in kind)
+
+
 def _order(image: Image, channels: int, subject: str) -> str:
     order = image.order or _ORDER_FOR_CHANNELS.get(channels)
     if order is None:
@@ -112,7 +119,11 @@ def _mismatch(image: Image) -> str:
     dtype = image.array.dtype
     if image.channel_type.texels == "float":
         return f"integers, but the image holds {'normalized ' * image.normalized}{dtype}"
-    hint = "; pass normalized=True to Image" if dtype.itemsize <= 2 else ""
+    hint = (
+        "; make it normalized (normalized=True, or normalized:FILE.npy)"
+        if dtype.itemsize <= 2
+        else ""
+    )
     return f"floats, but the image holds {dtype}{hint}"
 
 

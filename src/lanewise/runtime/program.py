@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
-from lanewise.diagnostics import CompileWarning, Diagnostic
+from lanewise.diagnostics import CompileError, CompileWarning, Diagnostic
 from lanewise.driver.files import read_input
 from lanewise.driver.options import parse_options
 from lanewise.driver.unit import Unit
@@ -48,6 +48,9 @@ class Members(Mapping[str, T]):
 
     def __repr__(self) -> str:
         return repr(dict(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
 
     def missing(self, name: str) -> str:
         return f"the program has no {self._what} '{name}'; it has {', '.join(self) or 'none'}"
@@ -111,7 +114,9 @@ class Program:
 
     def __getattr__(self, name: str) -> Kernel:
         if name not in self.kernels:
-            raise AttributeError(self.kernels.missing(name))
+            is_mlir = self.unit.options.language == "mlir"
+            hint = ". A func.func is in program.functions" if is_mlir else ""
+            raise AttributeError(self.kernels.missing(name) + hint)
         kernel = self.__dict__[name] = self.kernels[name]
         return kernel
 
@@ -131,7 +136,7 @@ def compile(
     *,
     language: str | None = None,
     check: str = "bounds",
-    name: str = "<source>",
+    name: str | os.PathLike[str] = "<source>",
 ) -> Program:
     """Compile a text, which is OpenCL C unless `language` says "clcpp", "llvm" or "mlir".
 
@@ -140,8 +145,15 @@ def compile(
     if not isinstance(source, str | bytes):
         raise TypeError(f"the source must be text, not {type(source).__name__}; load() reads files")
     parsed = parse_options(options, check, language)
+    parsed = parsed._replace(language=parsed.language or "opencl")
     data = source.encode(errors="surrogateescape") if isinstance(source, str) else source
-    return _checked(Unit(name, data, parsed._replace(language=parsed.language or "opencl")))
+    try:
+        return _checked(Unit(os.fsdecode(name), data, parsed))
+    except CompileError as error:
+        if b"\n" not in data and os.path.isfile(data):
+            hint = "compile() takes the text of a program; load() reads a file"
+            error.diagnostics[0].notes.append(Diagnostic("note", hint))
+        raise
 
 
 def load(
@@ -152,7 +164,9 @@ def load(
     check: str = "bounds",
 ) -> Program:
     """Compile a file, as `compile` does a text. Its suffix tells its language."""
-    name = os.fspath(path)
+    name = os.fsdecode(path)
+    if "\n" in name and not os.path.exists(name):
+        raise CompileError.at(None, "load() takes a file's name; compile() takes the text")
     return _checked(Unit(name, read_input(name), parse_options(options, check, language)))
 
 
