@@ -21,7 +21,8 @@ from lanewise.passes.scalarize import scalarize
 from lanewise.passes.simplify_libcalls import OWN, simplify_libcalls
 from lanewise.simd import abi, work_items
 from lanewise.simd.abi import Lowered
-from lanewise.simd.lower import Request, lower_kernel
+from lanewise.simd.frames import Request
+from lanewise.simd.lower import lower_kernel
 from lanewise.simd.machine_ops import Inputs
 from lanewise.simd.remarks import Remarks
 from lanewise.simd.undefined import check_undefined_values

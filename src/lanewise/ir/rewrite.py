@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import copy
 
+from lanewise.diagnostics import Location
 from lanewise.ir.builder import Builder
 from lanewise.ir.cfg import reverse_postorder
 from lanewise.ir.constants import Address, Const
@@ -67,6 +69,14 @@ def rewrite(region: Region, visit: Callable[[Builder, Op], Value | None]) -> boo
             elif new is not op:
                 replacements[op] = new
     return bool(replacements)
+
+
+@contextmanager
+def prepending(block: Block, loc: Location | None = None) -> Iterator[Builder]:
+    """A builder whose operations go to the start of the block, once it is done."""
+    builder = Builder(Block(), loc)
+    yield builder
+    block.ops[:0] = builder.block.ops
 
 
 def uses(op: Op) -> Sequence[Value]:

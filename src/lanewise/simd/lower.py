@@ -2,25 +2,18 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from lanewise.analysis.divergence import Flow
 from lanewise.analysis.linear import LinearForms
-from lanewise.analysis.origins import Origins
-from lanewise.diagnostics import CompileError
 from lanewise.ir import ops
-from lanewise.ir.builder import Builder
-from lanewise.ir.constants import const
 from lanewise.ir.module import Function, Module
-from lanewise.ir.rewrite import replace_uses
-from lanewise.ir.types import I64, VOID
 from lanewise.passes.pipeline import cleanup
 from lanewise.simd import abi
-from lanewise.simd.block_copies import expand_block_copies
+from lanewise.simd.call_tree import find_origins
 from lanewise.simd.coalesce import coalesce
 from lanewise.simd.counted_loops import improve_counted_loops
 from lanewise.simd.cursors import split_cursors
-from lanewise.simd.frames import KernelBuilder, Setting, build_function
+from lanewise.simd.entry_point import KernelBuilder
+from lanewise.simd.frames import Request, Setting, build_function
 from lanewise.simd.machine_ops import BARRIER, Inputs
 from lanewise.simd.normalize import normalize
 from lanewise.simd.objects import Objects
@@ -29,21 +22,9 @@ from lanewise.simd.plan import choose_plan
 from lanewise.simd.pointers import PointerLowering
 from lanewise.simd.private import place_private_variables
 from lanewise.simd.proofs import drop_proven_checks
-from lanewise.simd.remarks import Remarks
 from lanewise.simd.watch import Watcher
-from lanewise.targets.processors import Processor
 
 _CYCLES_PER_NANOSECOND = 3
-
-
-class Request(NamedTuple):
-    symbol: str  # of the entry point
-    shape: abi.Shape
-    processor: Processor
-    sees_groups: bool
-    check: str
-    width: int = 0  # 0 leaves it to the planner
-    remarks: Remarks | None = None  # to fill in
 
 
 def lower_kernel(
@@ -52,7 +33,7 @@ def lower_kernel(
     """`module` has the kernel, whose work-item functions are already inputs, and its callees."""
     kernel, shape = inputs.function, request.shape
     declared = inputs.of_kind("argument")
-    origins = _find_origins(kernel, module)
+    origins = find_origins(kernel, module)
     objects = Objects(kernel, len(declared), module)
     for function, found in origins.items():
         for op in function.walk():
@@ -83,28 +64,14 @@ def lower_kernel(
     else:
         phases = [Phase(kernel.body, flow=flow)]
 
-    is_known = shape.local_size or (shape.global_size and not request.sees_groups)
-    whole = plan.width == 1 or (
-        bool(is_known) and shape.lanes_available[plan.dimension] % plan.width == 0
-    )
-    setting = Setting(
-        request.symbol,
-        module,
-        request.processor,
-        shape,
-        plan.width,
-        plan.dimension,
-        whole,
-        sites,
-        request.remarks,
-    )
+    setting = Setting(request, plan, module, sites)
     functions = [build_function(each, setting) for each in callees]
     functions.append(KernelBuilder(inputs, phases, setting).build())
     entry = abi.Entry(
         symbol=request.symbol,
         width=plan.width,
         dimension=plan.dimension,
-        whole_vectors=whole,
+        whole_vectors=setting.whole_vectors,
         sees_groups=request.sees_groups,
         has_barriers=has_barriers,
         local_bytes=objects.local_bytes,
@@ -119,43 +86,6 @@ def lower_kernel(
         sites=tuple(sites),
     )
     return functions, entry
-
-
-def _find_origins(kernel: Function, module: Module) -> dict[Function, Origins]:
-    """For the kernel and all that it calls, callees first."""
-    found: dict[str, Origins] = {}
-    pending = [kernel]
-    while pending:
-        function = pending[-1]
-        calls = [op for op in function.walk() if op.kind is ops.CALL]
-        missing = [call for call in calls if call.attrs["callee"] not in found]
-        for call in missing:
-            pending.append(module.function(call.attrs["callee"]))
-            if pending[-1].is_declaration:
-                message = f"'{pending[-1].symbol}' is called but never defined"
-                raise CompileError.at(call.loc, message)
-        if not missing and pending.pop().symbol not in found:
-            if any("llvm.byval" in attrs for attrs in function.arg_attrs):
-                _copy_changed_arguments(function, Origins(function, module, found), module)
-            expand_block_copies(function)
-            found[function.symbol] = Origins(function, module, found)
-    return {module.function(name): origins for name, origins in found.items()}
-
-
-def _copy_changed_arguments(function: Function, origins: Origins, module: Module) -> None:
-    """A struct passed by value is read where it lies, unless the function may change it."""
-    for param, attrs in zip(function.params, function.arg_attrs, strict=True):
-        if "llvm.byval" in attrs and (param in origins.written or param in origins.escaped):
-            type, rest = attrs["llvm.byval"], function.entry.ops
-            builder = Builder(function.entry, function.loc)
-            function.entry.ops = []
-            name = attrs["parameter"].name if "parameter" in attrs else ""
-            copy = builder.alloca(type, module.layout.alignment(type), name)
-            operands = copy, param, const(I64, module.layout.size(type))
-            builder.append(ops.MEMCPY, VOID, operands)
-            copying, function.entry.ops = function.entry.ops, rest
-            replace_uses(function.body, {param: copy})
-            function.entry.ops[:0] = copying
 
 
 def _prepare(

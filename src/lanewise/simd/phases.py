@@ -17,7 +17,14 @@ from lanewise.ir.cfg import Graph, reverse_postorder
 from lanewise.ir.constants import const
 from lanewise.ir.core import Block, Op, Region, Value
 from lanewise.ir.module import Function, Module
-from lanewise.ir.rewrite import Replacements, clone_blocks, defining_blocks, replace_uses, uses
+from lanewise.ir.rewrite import (
+    Replacements,
+    clone_blocks,
+    defining_blocks,
+    prepending,
+    replace_uses,
+    uses,
+)
 from lanewise.ir.types import I1, I8, I64, VOID, FunctionType, IntType, Type
 from lanewise.passes.dead_code import dead_code
 from lanewise.passes.simplify_cfg import simplify_cfg
@@ -105,13 +112,11 @@ def _recompute(graph: Graph, inputs: Inputs, starts: dict[Block, Location | None
             for block in blocks:
                 wanted.setdefault(block, []).append(value)
     for block, values in wanted.items():
-        builder, rest, twins = Builder(block), block.ops, Replacements()
-        block.ops = []
-        for value in values:
-            _copy_expression(value, builder, homes, twins)
-        copied, block.ops = block.ops, rest
-        replace_uses(Region([block]), twins)
-        block.ops = copied + rest
+        twins: Replacements = {}
+        with prepending(block) as builder:
+            for value in values:
+                _copy_expression(value, builder, homes, twins)
+            replace_uses(Region([block]), twins)
 
 
 def _copy_expression(
@@ -195,12 +200,11 @@ class _Keeper:
             if len(block.ops) > 1 and block.ops[-2].kind is LEAVE:
                 self._save(block, received)
         used = {value for block in phase.flow.order for op in block.ops for value in uses(op)}
-        builder, rest = Builder(entry), entry.ops
-        entry.ops, entry.args = [], []
-        restored = {
-            arg: self._restore(builder, k, arg) for k, arg in received.items() if arg in used
-        }
-        entry.ops += rest
+        entry.args = []
+        with prepending(entry) as builder:
+            restored = {
+                a: self._restore(builder, key, a) for key, a in received.items() if a in used
+            }
         replace_uses(phase.body, restored)
 
     def _save(self, block: Block, received: dict[int, Value]) -> None:

@@ -11,7 +11,7 @@ from lanewise.analysis.linear import LinearForms
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.core import Op, Value
-from lanewise.ir.rewrite import replace_uses, rewrite, uses
+from lanewise.ir.rewrite import prepending, replace_uses, rewrite, uses
 from lanewise.ir.types import VOID
 from lanewise.simd.machine_ops import ACCESSES, PROBE, Inputs, access_of
 
@@ -60,12 +60,9 @@ def place_private_variables(inputs: Inputs, width: int) -> None:
         return None
 
     rewrite(body, visit)
-    entry = inputs.function.entry
-    builder, rest = Builder(entry), entry.ops
-    entry.ops = []
     addresses = {}
-    for variable, key in variables.items():
-        offset = builder.binary(ops.MUL, lane, key[1])
-        addresses[variable] = builder.binary(ops.ADD, inputs.get("private", key), offset)
-    entry.ops += rest
+    with prepending(inputs.function.entry) as builder:
+        for variable, key in variables.items():
+            offset = builder.binary(ops.MUL, lane, key[1])
+            addresses[variable] = builder.binary(ops.ADD, inputs.get("private", key), offset)
     replace_uses(body, addresses)
