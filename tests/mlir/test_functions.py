@@ -118,6 +118,10 @@ func.func @padded() -> memref<2x3xi32, strided<[8, 2], offset: 1>> {{
   %m = memref.alloc() : memref<2x3xi32, strided<[8, 2], offset: 1>>
   return %m : memref<2x3xi32, strided<[8, 2], offset: 1>>
 }}
+func.func @trap() {{
+  llvm.intr.trap
+  return
+}}
 func.func @insist(%holds: i1) {{
   cf.assert %holds, "it {{must}} hold"  // assert
   return
@@ -223,6 +227,8 @@ def test_faults_name_their_line(functions, name, args, mark, message):
 def test_assertions_and_the_stack(functions):
     with pytest.raises(lanewise.KernelError, match=r"it \{must\} hold"):
         functions["insist"](False)
+    with pytest.raises(lanewise.KernelError, match="trap' is reached"):
+        functions["trap"]()
     with pytest.raises(lanewise.KernelError, match="the stack is full"):
         functions["depth"](10**9)
     with pytest.raises(lanewise.KernelError, match="the stack is full"):

@@ -18,7 +18,7 @@ from typing import NamedTuple
 from lanewise.diagnostics import Location
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
-from lanewise.ir.constants import Address, Const, const, int_value, undef
+from lanewise.ir.constants import FALSE, Address, Const, const, int_value, undef
 from lanewise.ir.core import Argument, Op, Value
 from lanewise.ir.module import Function, Module
 from lanewise.ir.rewrite import rewrite
@@ -131,7 +131,9 @@ class _Guard:
         if op.kind is CHECK:
             self.check(b, op.operands[0], op.attrs["message"], op.operands[1:], op.loc)
             return op
-        if op.kind in _DIVISIONS:
+        if op.kind in (ops.TRAP, ops.UNREACHABLE):
+            self.check(b, FALSE, f"'{op.kind}' is reached", (), op.loc)
+        elif op.kind in _DIVISIONS:
             dividend, divisor = op.operands
             op.operands = [dividend, _safe_divisor(b, dividend, divisor, _DIVISIONS[op.kind])]
         elif op.kind is ops.ALLOCA and op in self.fixed:
