@@ -87,6 +87,11 @@ ONLY_FULL = [
         16,
         "atomic update by work-item 0",
     ),
+    (
+        FILL + "volatile local int *v = tile;\nif (l < 8) v[l] += v[l + 1] + 1; //!",
+        1,
+        "the read by work-item 0",
+    ),
     ("tile[l / 2] = l; //!", 1, "index 0 of local array 'tile'"),
     (FILL + "tile[l] += tile[l ^ 1] + 1; //!", 1, "data race"),
     (FILL + "dynamic[l] = 9;\na[i] = dynamic[l / 2]; //!", 1, "of argument 'dynamic'"),
@@ -108,6 +113,9 @@ SOUND = [
     "global int *p = a - 100; p[i + 100] = 1;",
     "a[i] = n / (i - i * (n / 4)) + (INT_MIN + n - 4) / (3 - n) + i % (n - 4);",
     "a[0] = 1;",
+    "int old; do old = a[l / 2]; while (atomic_cmpxchg(&a[l / 2], old, old * 3 + 1) != old);",
+    """volatile global int *top = a;
+       if (*top < i) atomic_max(a, i);""",
     f"if (!l) tile[0] = 0; {SYNC} atomic_inc(tile); {SYNC} a[i] = tile[0]; {SYNC} tile[l] = 1;",
     f"atomic_xchg(tile, i); {SYNC} a[i] = tile[0]; {SYNC} atomic_inc(tile);",
     """if (!l) a[i / 16] = 5; barrier(CLK_GLOBAL_MEM_FENCE);

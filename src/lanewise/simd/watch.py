@@ -52,6 +52,7 @@ class Watcher:
         # The smallest piece that is accessed of each object, by number, or with None of any.
         self.granules: dict[int | None, int] = {}
         self.written: set[int | None] = set()
+        self.exchanged: set[tuple[Value, ...]] = set()  # the places of compare-exchanges
         self.arguments = {Input("launch", o.argument + 8): n for n, o in enumerate(self.objects)}
 
     def described(self, disjoint: bool) -> list[abi.Object]:
@@ -65,6 +66,8 @@ class Watcher:
 
     def instrument(self, inputs: Inputs, dimensions: int) -> None:
         function = inputs.function
+        exchanges = [op for op in function.walk() if op.attrs.get("inner") is ops.CMPXCHG]
+        self.exchanged = {tuple(op.operands[:2]) for op in exchanges}
 
         def visit(builder: Builder, op: Op) -> Value | None:
             if op.kind is BARRIER:
@@ -122,10 +125,13 @@ class Watcher:
         needs_value = action == "update" and op.attrs.get("bin_op") != "xchg"
         needs_value |= action == "read" and not op.flags & ops.COPIES
         how = WRITES * (action != "read") | NEEDS_VALUE * needs_value
-        if op.kind is not SERIAL:
+        # OpenCL 1 has no atomic load. A volatile read stands for one, as does the first guess of a
+        # compare-exchange loop.
+        is_load = op.flags & ops.VOLATILE or tuple(op.operands[:2]) in self.exchanged
+        if op.kind is not SERIAL and not (op.kind is READ and is_load):
             return how
-        # OpenCL 1 has no orders: its locks are exchanges, and its other hand-overs use fences.
-        ordering = op.attrs.get("ordering") or op.attrs["success_ordering"]
+        # Nor has it orders: its locks are exchanges, and its other hand-overs use fences.
+        ordering = op.attrs.get("ordering") or op.attrs.get("success_ordering")
         exchanges = action == "update" and op.attrs.get("bin_op", "xchg") == "xchg"
         both = ordering in ("acq_rel", "seq_cst") or exchanges or self.has_fences
         how |= ACQUIRES * (action != "write" and (both or ordering == "acquire"))
