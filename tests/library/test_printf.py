@@ -66,3 +66,8 @@ def test_a_full_buffer_is_reported(capsys, monkeypatch):
     with pytest.warns(UserWarning, match="printed more than"):
         text = printed(capsys, 'for (int n = 0; printf("%d ", n) == 0; n++);')
     assert text == "0 1 2 3 4 "
+
+
+def test_one_call_with_several_formats_and_braces(capsys):
+    body = 'printf(i % 2 ? "{%d} " : "{}%#x ", i - 2);'
+    assert printed(capsys, body, 4) == "{}0xfffffffe {-1} {}0 {1} "

@@ -4,30 +4,33 @@ from __future__ import annotations
 
 import math
 import re
-import struct
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lanewise.targets.printf_formats import CONVERSION
 
-Formats = tuple[Sequence[str], Sequence[Sequence[tuple[str, int, int]]]]
+_Operand = tuple[str, int, int]  # its kind, and the bits and count of its elements
+Formats = tuple[Sequence[str], Sequence[Sequence[_Operand]]]
 
 BUFFER_SLOTS = 1 << 25  # 256 MiB, of which the system provides only the pages that are used
 _HEADER_SLOTS = 2
-_KEY_SLOTS = 3
+_FIRST_OPERAND = 4  # a record starts with its call's number, and three slots to sort by
+_NO_STRING = "(not a string literal)"
 _LENGTHS = {"hh": 8, "h": 16}
 
 
-class _Element(NamedTuple):
-    number: int | float
+class _Column(NamedTuple):
+    """One number of an operand, in each of many records."""
+
+    numbers: NDArray[Any]
     bits: int
-    text: str | None = None  # the string that a pointer leads to
+    strings: list[str]  # those that pointers lead to
 
 
 def new_buffer() -> NDArray[np.uint64]:
@@ -38,67 +41,98 @@ def new_buffer() -> NDArray[np.uint64]:
 
 def flush(buffer: NDArray[np.uint64], formats: Formats) -> None:
     """Print the records: work-group by work-group, and between barriers item by item."""
-    slots = iter(buffer[_HEADER_SLOTS : int(buffer[0])].tolist())
     strings, calls = formats
-    records = []
-    while call := next(slots, 0):
-        key = list(islice(slots, _KEY_SLOTS))
-        operands = [list(_elements(slots, strings, *operand)) for operand in calls[call - 1]]
-        records.append((key, _format(operands)))
-    records.sort(key=lambda record: record[0])
-    text = "".join(line for _, line in records)
+    sizes = [_FIRST_OPERAND + sum(map(_slot_count, operands)) for operands in calls]
+    slots = buffer[: int(buffer[0])].tolist()
+    alike = defaultdict(list)  # where the records of one call with one format start
+    start = _HEADER_SLOTS
+    while start < len(slots) and (call := slots[start]):
+        alike[call - 1, slots[start + _FIRST_OPERAND + 1]].append(start)
+        start += sizes[call - 1]
+    texts: dict[int, str] = {}
+    for (call, _), starts in alike.items():
+        records = buffer[np.add.outer(starts, range(_FIRST_OPERAND, sizes[call]))]
+        operands = _operands(iter(records.T), calls[call], strings)
+        texts.update(zip(starts, _format(operands), strict=True))
+    order = sorted(texts, key=lambda start: (*slots[start + 1 : start + _FIRST_OPERAND], start))
+    text = "".join(map(texts.__getitem__, order))
     print(text.encode("latin-1").decode(errors="replace"), end="", flush=True)
     if buffer[0] > buffer[1]:
         message = f"a kernel printed more than the {buffer.nbytes:,} bytes of its buffer hold"
         warnings.warn(f"{message}; the rest of its printf calls gave -1", stacklevel=2)
 
 
-def _elements(
-    slots: Iterator[int], strings: Sequence[str], kind: str, bits: int, count: int
-) -> Iterator[_Element]:
-    for _ in range(count):
-        slot = next(slots)
-        if kind == "float":
-            yield _Element(struct.unpack("<d", slot.to_bytes(8, "little"))[0], bits)
-        elif kind == "int":
-            yield _Element(slot, bits)
-        else:
-            number, offset = divmod(next(slots), 1 << 32)
-            is_known = 0 < number <= len(strings)
-            text = strings[number - 1][offset:].partition("\0")[0] if is_known else None
-            yield _Element(slot, bits, text)
+def _slot_count(operand: _Operand) -> int:
+    kind, _, count = operand
+    return count if kind in ("float", "int") else 2 * count
 
 
-def _format(operands: list[list[_Element]]) -> str:
-    """A conversion that has no operand stays as it is written."""
-    remaining = iter(operands[1:])
+def _operands(
+    slots: Iterator[NDArray[np.uint64]], operands: Sequence[_Operand], strings: Sequence[str]
+) -> list[list[_Column]]:
+    """For each operand, a column for each of its elements."""
 
-    def convert(spec: re.Match[str]) -> str:
+    def column(kind: str, bits: int) -> _Column:
+        numbers = next(slots).view(np.float64 if kind == "float" else np.uint64)
+        if kind in ("float", "int"):
+            return _Column(numbers, bits, [_NO_STRING] * len(numbers))
+        places = next(slots).tolist()
+        texts = {place: _string(place, strings) for place in set(places)}
+        return _Column(numbers, bits, [texts[place] for place in places])
+
+    return [[column(kind, bits) for _ in range(count)] for kind, bits, count in operands]
+
+
+def _format(operands: list[list[_Column]]) -> Iterator[str]:
+    """The text of each record. A conversion that has no operand stays as it is written."""
+    formats, remaining = operands[0][0].strings, iter(operands[1:])
+    columns: list[Sequence[str]] = [[""] * len(formats)]
+
+    def placeholders(spec: re.Match[str]) -> str:
         if spec["letter"] == "%":
             return "%"
-        operand = next(remaining, None)
-        return ",".join(_converted(spec, element) for element in operand) if operand else spec[0]
+        operand = next(remaining, [])
+        columns.extend(_converted_column(spec, column) for column in operand)
+        return ",".join(["{}"] * len(operand)) or spec[0]
 
-    return CONVERSION.sub(convert, _string(operands[0][0]))
-
-
-def _string(element: _Element) -> str:
-    return "(not a string literal)" if element.text is None else element.text
+    escaped = formats[0].replace("{", "{{").replace("}", "}}")
+    return map(("{}" + CONVERSION.sub(placeholders, escaped)).format, *columns)
 
 
-def _converted(spec: re.Match[str], element: _Element) -> str:
-    letter, flags = spec["letter"], spec["flags"]
+def _converted_column(spec: re.Match[str], column: _Column) -> list[str]:
+    """Python's own `%` does the common cases, in which it agrees with C."""
+    letter, numbers = spec["letter"], column.numbers
     precision = None if spec["precision"] is None else int(spec["precision"] or 0)
+    plain = f"%{spec['flags']}{spec['width']}{'' if precision is None else f'.{precision}'}{letter}"
     if letter == "s":
-        return _padded(spec, "", _string(element)[:precision], may_fill=False)
+        return [plain % text for text in column.strings]
+    if numbers.dtype.kind == "f":
+        if letter in "fFeEgG" and np.isfinite(numbers).all():
+            return [plain % number for number in numbers.tolist()]
+    elif letter in "diuxX" and precision is None and {*spec["flags"]} <= {"-", "0"}:
+        unused = 64 - _LENGTHS.get(spec["length"], column.bits)
+        numbers = (numbers << unused).view(np.int64 if letter in "di" else np.uint64) >> unused
+        return [plain % number for number in numbers.tolist()]
+    return [_converted(spec, precision, number, column.bits) for number in numbers.tolist()]
+
+
+def _string(place: int, strings: Sequence[str]) -> str:
+    number, offset = divmod(place, 1 << 32)
+    if not 0 < number <= len(strings):
+        return _NO_STRING
+    return strings[number - 1][offset:].partition("\0")[0]
+
+
+def _converted(spec: re.Match[str], precision: int | None, number: float, bits: int) -> str:
+    letter, flags = spec["letter"], spec["flags"]
     if letter in "fFeEgGaA":
-        number = float(element.number)
+        number = float(number)
         prefix, digits = _float(abs(number), letter.lower(), precision, "#" in flags)
         prefix = _sign(math.copysign(1, number) < 0, flags) + prefix
         text = _padded(spec, prefix, digits, may_fill=math.isfinite(number))
         return text.upper() if letter.isupper() else text
-    bits = _LENGTHS.get(spec["length"], element.bits)
-    value = (int(element.number) if math.isfinite(element.number) else 0) % (1 << bits)
+    bits = _LENGTHS.get(spec["length"], bits)
+    value = (int(number) if math.isfinite(number) else 0) % (1 << bits)
     if letter == "c":
         return _padded(spec, "", chr(value % 256), may_fill=False)
     prefix = ""
