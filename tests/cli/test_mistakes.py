@@ -110,6 +110,7 @@ def test_opt_takes_llvm_ir_from_standard_input(command):
         ("global float *p", "1e99", "overflow"),
         ("global float4 *p", "1,2,3", "has 4 numbers"),
         ("global S *p", "1,2", "structs come from"),
+        ("global int *p", "n.h", "only .npy files"),
         ("S s", "1,2", "a struct comes from"),
     ],
 )
@@ -131,3 +132,17 @@ def test_run_covers_the_first_image(command):
     done = command("run", "-", "normalized:a.npy", "b.npy", "--save", "b=b.npy", stdin=source)
     assert done.status == 0
     assert np.allclose(np.load("b.npy"), pixels / 255)
+
+
+def test_an_empty_buffer_runs_nothing(command):
+    assert command("run", "k.cl", "zeros:0") == (0, b"p = []\n", "")
+
+
+def test_kernels_print_utf8_in_any_locale():
+    done = subprocess.run(
+        [sys.executable, "-m", "lanewise", "run", "-"],
+        input='kernel void k() { printf("é"); }'.encode(),
+        capture_output=True,
+        env=os.environ | {"PYTHONIOENCODING": "ascii"},
+    )
+    assert done.stdout.decode() == "é"

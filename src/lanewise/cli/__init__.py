@@ -11,6 +11,7 @@ the one in use is imported. Its docstring is its help. A module may also set:
 from __future__ import annotations
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -23,6 +24,8 @@ def main(words: Sequence[str] | None = None) -> int:
     sys.stdin = sys.stdin or os.fdopen(os.open(os.devnull, os.O_WRONLY))
     sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
     sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # programs print UTF-8, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         return execute(sys.argv[1:] if words is None else words)
     finally:

@@ -137,7 +137,7 @@ def _saves(requests: list[str], arrays: dict[str, Any]) -> list[tuple[str, Any]]
 def _default_size(arrays: dict[ctype.Parameter, Any]) -> tuple[int, ...]:
     for parameter, array in arrays.items():
         if isinstance(parameter.type, ctype.Pointer):
-            return (max(array.nbytes // max(dtype_of(parameter.type.pointee).itemsize, 1), 1),)
+            return (array.nbytes // max(dtype_of(parameter.type.pointee).itemsize, 1),)
     for parameter, array in arrays.items():
         if isinstance(parameter.type, ctype.Handle):
             return tuple(reversed(array.shape[: image_axes(parameter.type)]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 from math import prod
 from typing import Any
 
@@ -18,8 +19,10 @@ from lanewise.targets import ctype
 
 def value_of(word: str, parameter: ctype.Parameter) -> object:
     try:
-        if word.endswith(".npy"):
+        if word.lower().endswith(".npy"):
             return _from_file(word, parameter.type)
+        if os.path.splitext(word)[1][1:2].isalpha() and os.path.isfile(word):
+            raise ValueError("only .npy files are read; see numpy.save")
         with np.errstate(over="raise"):
             return _from_text(word, parameter.type)
     except (ValueError, TypeError, ArithmeticError, MemoryError) as error:
