@@ -100,6 +100,31 @@ def test_unknown_operations_and_attributes_are_kept():
     assert mlir.print_module(module) == f"module {{\n  {line}\n}}\n"
 
 
+def test_symbols_that_attributes_name_are_kept():
+    module = mlir.parse("""
+    memref.global "private" @g : memref<2xi32> = dense<[1,2]>
+    llvm.mlir.global internal @inner(1 : i32) : i32
+    llvm.mlir.global internal @outer() : !llvm.ptr {
+      %0 = llvm.mlir.addressof @inner : !llvm.ptr
+      llvm.return %0 : !llvm.ptr
+    }
+    func.func private @a() { return }
+    func.func private @b() { return }
+    func.func private @c() { return }
+    func.func private @gone() { return }
+    func.func @f() -> (memref<2xi32>, () -> (), !llvm.ptr) {
+      "foo.call"() {callee = @a} : () -> ()
+      "foo.ref"() {x = [@c]} : () -> ()
+      %m = memref.get_global @g : memref<2xi32>
+      %f = func.constant @b : () -> ()
+      %p = llvm.mlir.addressof @outer : !llvm.ptr
+      return %m, %f, %p : memref<2xi32>, () -> (), !llvm.ptr
+    }
+    """)
+    mlir.run_passes(module, "inline,symbol-dce")
+    assert list(module.symbols) == ["g", "inner", "outer", "a", "b", "c", "f"]
+
+
 def test_files_as_people_save_them():
     text = (HERE / "programs/control.mlir").read_text()
     assert normal(b"\xef\xbb\xbf// \xe9\r\n" + text.replace("\n", "\r\n").encode()) == normal(text)

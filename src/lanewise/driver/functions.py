@@ -40,7 +40,8 @@ def compile_functions(data: bytes, name: str, options: Options) -> Compiled:
         if f.symbol not in on_device and (f.is_exported or f.symbol in MAIN_NAMES)
     ]
     interfaces = {function.symbol: describe(function, module) for function in public}
-    module.remove({f.symbol for f in module.functions} - reachable_symbols(module, interfaces))
+    for_kernels = reachable_symbols(module, on_device) & {f.symbol for f in module.functions}
+    module.remove(for_kernels - reachable_symbols(module, interfaces))
     lower_program(module, runs_here=True, checked=options.check != "off")
     module.remove(set(module.symbols) - reachable_symbols(module, interfaces))
     sites = [(message, function, Place.of(loc)) for message, function, loc in guard(module)]

@@ -167,7 +167,7 @@ def referenced_symbols(symbol: Symbol) -> set[str]:
         values.add(symbol.initializer)
     for op in symbol.walk():
         values.update(uses(op))
-        if "callee" in op.attrs:
+        if op.kind.form == "call" and "callee" in op.attrs:
             names.add(op.attrs["callee"])
     constants = [value for value in values if isinstance(value, Const)]
     while constants:

@@ -154,7 +154,7 @@ def _ungroup(op: Op) -> tuple[Sequence[Value], dict[str, Any]]:
         raw = [int_value(index) if is_inline_index(index) else _DYNAMIC for index in indices]
         dynamic = [index for index in indices if not is_inline_index(index)]
         return [base, *dynamic], {"rawConstantIndices": _SIZES.encode(raw)}
-    own = unbundled(op)
+    own = unbundled(op) if op.kind.name in _BUNDLED else op.operands
     groups = [own, *[edge.args for edge in op.edges], op.operands[len(own) :]]
     sizes = [len(group) for group in groups]
     properties: dict[str, Any] = {}

@@ -68,6 +68,8 @@ class Draft:
     def update(self, attributes: dict[str, Any]) -> None:
         """Take the entries of a dictionary."""
         for name, attribute in attributes.items():
+            if name in self.attrs:
+                raise ParseError(self.start, f"attribute '{name}' occurs more than once")
             if name not in self.form.attributes:
                 self.attrs[name] = attribute
                 continue

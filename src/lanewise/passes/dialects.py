@@ -47,7 +47,10 @@ def as_core(module: Module) -> Iterator[None]:
 def mentioned_symbols_kept(module: Module) -> Iterator[None]:
     """Passes see only calls and addresses, so what another attribute may name looks exported."""
     attributes = {
-        value for op in module.walk() for name, value in op.attrs.items() if name != "callee"
+        value
+        for op in module.walk()
+        for name, value in op.attrs.items()
+        if name != "callee" or op.kind.form != "call"
     }
     words = {word for value in attributes for word in (value, *re.findall(r"[\w$.]+", str(value)))}
     linkages = {symbol: symbol.linkage for name, symbol in module.symbols.items() if name in words}

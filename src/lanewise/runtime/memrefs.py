@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from lanewise.diagnostics import LaunchError
+from lanewise.runtime.values import describe, view_of
 
 if TYPE_CHECKING:
     from lanewise.mlir.lowering.interface import Slot
@@ -61,16 +62,10 @@ def read_descriptor(address: int, rank: int) -> Descriptor:
 
 
 def as_array(value: Any, name: str, slot: Slot) -> np.ndarray:
-    if isinstance(value, np.ndarray):
-        return value
-    try:
-        return (
-            np.from_dlpack(value) if hasattr(value, "__dlpack__") else np.asarray(memoryview(value))
-        )
-    except (TypeError, BufferError, RuntimeError):
-        raise LaunchError(
-            f"{name} is a {slot.text}, so it takes an array, not {type(value).__name__}"
-        ) from None
+    array = value if isinstance(value, np.ndarray) else view_of(value)
+    if array is None:
+        raise LaunchError(f"{name} is a {slot.text}, so it takes an array, not {describe(value)}")
+    return array
 
 
 def describe_array(array: np.ndarray, name: str, slot: Slot) -> Descriptor:

@@ -14,6 +14,11 @@ func.func private @factorial(%n: i64) -> i64 {
   return %r : i64
 }
 
+func.func private @relay(%n: i64) -> i64 {
+  %r = call @factorial(%n) : (i64) -> i64
+  return %r : i64
+}
+
 func.func private @two(%x: index) -> (index, f32) {
   %i = arith.index_cast %x : index to i32
   %f = arith.sitofp %i : i32 to f32
@@ -42,7 +47,7 @@ func.func @main() {
   %pair:2 = call @two(%c4) : (index) -> (index, f32)
   vector.print %pair#0 : index
   vector.print %pair#1 : f32
-  %callee = func.constant @factorial : (i64) -> i64
+  %callee = func.constant @relay : (i64) -> i64
   %g = func.call_indirect %callee(%ten) : (i64) -> i64
   vector.print %g : i64
 

@@ -19,6 +19,10 @@ def _function(op: Op, scope: Scope) -> None:
     )
 
 
+def _cast(op: Op, scope: Scope) -> None:
+    require(op.results, "expected at least one result for cast operation")
+
+
 def _constant(op: Op, scope: Scope) -> None:
     name = op.attrs["value"]
     callee = scope.module.symbols.get(name)
@@ -36,7 +40,7 @@ def _call_indirect(op: Op, scope: Scope) -> None:
 # Stands between a lowered operation and one that is not lowered yet.
 CAST = define(
     "builtin.unrealized_conversion_cast",
-    Form("inputs:any* -> outputs:any*", "(?%inputs : !inputs?) to !outputs {attrs}"),
+    Form("inputs:any* -> outputs:any*", "(?%inputs : !inputs?) to !outputs {attrs}", rule=_cast),
 )
 POISON = define("ub.poison", Form("-> res:any", "{attrs} : !res"))
 

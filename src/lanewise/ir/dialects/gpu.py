@@ -11,6 +11,10 @@ from lanewise.ir.module import Function
 from lanewise.ir.ops import ISOLATED, UNKNOWN
 
 
+def _module(op: Op, scope: Scope) -> None:
+    require("sym_name" in op.attrs, "requires attribute 'sym_name'")
+
+
 def _function(op: Op, scope: Scope) -> None:
     llvm_rules.function(op, scope)
     assert isinstance(op, Function)
@@ -31,7 +35,12 @@ def _function(op: Op, scope: Scope) -> None:
 
 MODULE = define(
     "gpu.module",
-    Form(f"{llvm.SYMBOL} @targets:any?", "{name} {targets} {attributes} {region}", regions=1),
+    Form(
+        f"{llvm.SYMBOL} @targets:any?",
+        "{name} {targets} {attributes} {region}",
+        rule=_module,
+        regions=1,
+    ),
     UNKNOWN | ISOLATED,
     "module",
 )

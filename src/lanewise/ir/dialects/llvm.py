@@ -268,6 +268,7 @@ describe(
     Form(
         f"args:llvm* -> res:llvm? @intrin:string {FASTMATH} {BUNDLES}",
         "@intrin{callee} " + CALL_END,
+        rule=rules.bundles,
     ),
 )
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from lanewise.ir.dialects.forms import Form, define
 from lanewise.ir.dialects.llvm import BUNDLES, CALL_END, CALL_LIKE, CAST, FASTMATH, same_types
-from lanewise.ir.dialects.llvm_rules import address_of
+from lanewise.ir.dialects.llvm_rules import address_of, invoke
 from lanewise.ir.ops import ELEMENTWISE, ISOLATED, READS, TERMINATOR, UNKNOWN, WRITES, OpKind
 
 
@@ -154,6 +154,7 @@ INVOKE = define(
         f"args:any* -> res:any? @callee:symbol? @var_callee_type:type? "
         f"@CConv:llvm.cconv? {BUNDLES}",
         "@CConv {callee} to ^0 unwind ^1(? vararg(@var_callee_type)?) " + CALL_END,
+        rule=invoke,
         edges=2,
     ),
     UNKNOWN | TERMINATOR,

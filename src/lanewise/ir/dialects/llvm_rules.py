@@ -28,6 +28,7 @@ from lanewise.ir.types import (
     space_of,
 )
 
+MAX_ALIGNMENT = 1 << 32
 FLOAT_ATOMICS = "fadd fsub fmax fmin fmaximum fminimum fmaximumnum fminimumnum".split()
 
 # For each cast: the class of its operand and of its result, and the sign of the change in width.
@@ -147,6 +148,7 @@ def reduce(op: Op, scope: Scope) -> None:
 def aligned(op: Op, scope: Scope) -> None:
     alignment = op.attrs.get("alignment", 1)
     require(alignment >= 0 and alignment.bit_count() <= 1, "alignment must be a power of two")
+    require(alignment <= MAX_ALIGNMENT, "alignment must be at most {}", MAX_ALIGNMENT)
 
 
 def alloca(op: Op, scope: Scope) -> None:
@@ -253,10 +255,23 @@ def unbundled(op: Op) -> Sequence[Value]:
     return op.operands[: len(op.operands) - sum(op.attrs.get("op_bundle_sizes", ()))]
 
 
+def bundles(op: Op, scope: Scope) -> None:
+    sizes = op.attrs.get("op_bundle_sizes", ())
+    fits = min(sizes, default=0) >= 0 and sum(sizes) <= len(op.operands)
+    require(fits and len(sizes) == len(op.attrs.get("op_bundle_tags", ())), "has malformed bundles")
+
+
+def invoke(op: Op, scope: Scope) -> None:
+    bundles(op, scope)
+    is_indirect = any(isinstance(first.type, PointerType) for first in unbundled(op)[:1])
+    message = "must have either a callee or a pointer as its first operand"
+    require(is_indirect or "callee" in op.attrs, message)
+
+
 def call(op: Op, scope: Scope) -> None:
+    if op.kind is ops.CALL:
+        invoke(op, scope)
     if "callee" not in op.attrs:
-        indirect = op.operands and isinstance(op.operands[0].type, PointerType)
-        require(indirect, "must have either a callee or a pointer as its first operand")
         return
     callee = callee_of(op, scope)
     is_llvm_call = op.kind is ops.CALL
@@ -266,7 +281,7 @@ def call(op: Op, scope: Scope) -> None:
         callee.symbol,
     )
     params = callee.signature.params
-    fixed = unbundled(op)
+    fixed = unbundled(op) if is_llvm_call else op.operands
     if callee.attrs.get("variadic"):
         fixed = fixed[: len(params)]
     message = "incorrect number of operands ({}) for callee (expecting: {})"

@@ -97,6 +97,17 @@ def _generic_atomic_rmw(op: Op, scope: Scope) -> None:
     scf.check_body(op.regions[0], [op.type], ATOMIC_YIELD, [op.type])
 
 
+def _dma(op: Op, scope: Scope) -> None:
+    types = scf.types_of(op.operands)
+    require(types and isinstance(types[0], MemRefType), "expected a memref as its first operand")
+    for i, type in enumerate(types):
+        if isinstance(type, MemRefType):
+            rank = len(type.shape)
+            require_types(op.operands[i + 1 : i + 1 + rank], [INDEX] * rank, "subscript")
+        else:
+            require_type(type, INDEX, f"operand #{i}")
+
+
 def _alloca_scope(op: Op, scope: Scope) -> None:
     scf.check_body(op.regions[0], (), SCOPE_RETURN, scf.types_of(op.results))
 
@@ -271,6 +282,7 @@ def _get_global(op: Op, scope: Scope) -> None:
 
 
 def _distinct_objects(op: Op, scope: Scope) -> None:
+    require(op.operands, "expected at least one operand")
     require_types(op.results, scf.types_of(op.operands), "result")
 
 
@@ -363,8 +375,8 @@ PREFETCH = define(
     ),
     WRITES,
 )
-define("memref.dma_start", Form("values:any*", "{dma}"), READS | WRITES)
-define("memref.dma_wait", Form("values:any*", "{dma}"), READS | WRITES)
+define("memref.dma_start", Form("values:any*", "{dma}", rule=_dma), READS | WRITES)
+define("memref.dma_wait", Form("values:any*", "{dma}", rule=_dma), READS | WRITES)
 
 DIM = define(
     "memref.dim",

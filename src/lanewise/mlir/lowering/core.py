@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from lanewise.diagnostics import CompileError
@@ -56,8 +57,13 @@ _KEPT = {
         fastmath""".split(),
     "parameter": """parameter llvm.byval llvm.sret llvm.align llvm.noalias llvm.signext
         llvm.zeroext""".split(),
-    "operation": """predicate mask position elem_type alignment name ordering success_ordering
-        failure_ordering syncscope bin_op callee intrin case_values unroll message""".split(),
+    "operation": """predicate mask position elem_type alignment ordering success_ordering
+        failure_ordering syncscope bin_op callee intrin case_values message""".split(),
+}
+_OWN: dict[str, Callable[[Any], bool]] = {
+    "name": lambda value: isinstance(value, str),
+    "unroll": lambda value: isinstance(value, int) and 0 <= value < 1 << 31,
+    "alignment": lambda value: isinstance(value, int) and value > 0 and value.bit_count() == 1,
 }
 _ATOMICS = """xchg add sub and nand or xor max min umax umin fadd fsub fmax fmin fmaximum fminimum
     uinc_wrap udec_wrap""".split()
@@ -175,7 +181,15 @@ class _Settler:
         return self.alloca(b, op) if op.kind is ops.ALLOCA else None
 
     def attributes(self, op: Op) -> dict[str, Any]:
-        attrs, form = _kept(op.attrs, "operation"), form_of(op.kind)
+        form = form_of(op.kind)
+        declared = ["case_values", *form.attributes] if form else ["message"]
+        attrs = {
+            name: v
+            for name, v in op.attrs.items()
+            if name in declared and name in _KEPT["operation"]
+        }
+        # The core's own attributes are free-form in MLIR, so the text may give them any value.
+        attrs |= {name: op.attrs[name] for name, fits in _OWN.items() if fits(op.attrs.get(name))}
         if form and "alignment" in form.attributes and not attrs.get("alignment"):
             attrs["alignment"] = self.module.layout.alignment(_accessed_type(op))
         if "syncscope" in attrs or "ordering" in attrs or op.kind is ops.CMPXCHG:

@@ -30,7 +30,7 @@ _FLOATS = {"f16": "float16", "f32": "float32", "f64": "float64", "bf16": "bfloat
 # These take a memref without a layout to have no gaps.
 _NEED_CONTIGUITY = set(
     """memref.copy memref.collapse_shape memref.reshape memref.reinterpret_cast vector.gather
-    vector.scatter memref.extract_aligned_pointer_as_index""".split()
+    vector.scatter memref.extract_aligned_pointer_as_index func.call_indirect""".split()
 )
 
 
