@@ -62,6 +62,7 @@ def refusal(folder, name, data):
     ("old", "new", "line", "words"),
     [
         ("%c = add i32", "%c = frob i32", 24, "expected instruction opcode"),
+        ("%c = add i32", "%c = add\N{NO-BREAK SPACE}i32", 24, "unexpected character '\\xa0'"),
         ("%c = add i32 %b", "%c = add i32 %r", 24, "does not dominate"),
         ("%c = add i32 %b, 3", '%c = call i32 asm "nop", "=r"()', 24, "inline assembly"),
         ("@first(ptr %slot)", "%slot(ptr %slot)", 22, "through a pointer"),

@@ -355,6 +355,12 @@ def test_emitted_ir_reads_back():
     assert launched(program, 4, 4, 2, lanewise.LocalMemory(8), (0, 0, 5)) == [10, 10, 20, 20]
 
 
+@pytest.mark.parametrize(("options", "arch"), [("--target=nvptx64", None), ("", "gfx90a")])
+def test_ir_for_a_gpu_is_refused_rather_than_written_as_spir(options, arch):
+    with pytest.raises(lanewise.Error, match="only for SPIR"):
+        lanewise.compile("kernel void k() {}", options).emit("llvm", arch=arch)
+
+
 def test_cpp_for_opencl(tmp_path, monkeypatch):
     monkeypatch.setenv("LANEWISE_CLANG", tool("clang-22"))
     (tmp_path / "scale.h").write_text("template <int N> int scale(int x) { return N * x; }")

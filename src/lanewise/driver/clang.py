@@ -70,9 +70,7 @@ def _flags(name: str, options: Options) -> list[str]:
 def _diagnostic(found: re.Match[str], source: Source) -> Diagnostic:
     file, line, column, severity, message = found.groups()
     diagnostic = Diagnostic(severity, message)
-    if file:
-        diagnostic.file, diagnostic.line, diagnostic.column = file, int(line), int(column)
     if file == "<stdin>":
-        diagnostic.file = source.name
-        diagnostic.source_line = "".join(source.text.split("\n")[int(line) - 1 : int(line)])
-    return diagnostic
+        text = "".join(source.text.split("\n")[int(line) - 1 : int(line)])
+        return diagnostic.place(source.name, int(line), int(column), text)
+    return diagnostic.place(file, int(line), int(column), "") if file else diagnostic

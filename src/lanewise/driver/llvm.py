@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from lanewise.diagnostics import OptionError
 from lanewise.ir.module import Module
 from lanewise.ir.rewrite import clone_module
 from lanewise.llvm.reader.module import Input, read_module, target_of
@@ -32,6 +33,9 @@ def emit(module: Module, options: Options, arch: str | None, assembly: bool) -> 
     from lanewise.passes.pipeline import optimize
     from lanewise.passes.simplify_libcalls import simplify_libcalls
 
+    if arch or (options.triple and not options.triple.startswith("spir")):
+        message = f"LLVM IR is written only for SPIR, not for '{arch or options.triple}'"
+        raise OptionError.at(None, message)
     module = clone_module(module)
     if options.opt_level:
         for function in module.functions:

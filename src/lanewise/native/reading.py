@@ -93,7 +93,10 @@ def _locate(complaint: list[str], source: Source) -> CompileError:
             start = sum(map(len, before)) + len(before)
             head = source.line_at(start).encode()[: int(parsed[2]) - 1].decode(errors="ignore")
             offset = min(start + len(head), len(source.text))
-            return CompileError.at(Location(source, offset), parsed[3])
+            character, message = source.text[offset : offset + 1], parsed[3]
+            if not character.isascii():  # such as a no-break space, which looks like any other
+                message = f"unexpected character {character!a}"
+            return CompileError.at(Location(source, offset), message)
     message = f"invalid LLVM IR: {complaint[0]}"
     # Where it quotes a definition and then a use, the fault is with the use.
     for quoted in [*reversed(complaint[1:3]), *complaint[3:]]:
