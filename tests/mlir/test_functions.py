@@ -1,6 +1,7 @@
 """Calling functions on arrays, and the faults that they report."""
 
 import gc
+import pickle
 
 import numpy as np
 import pytest
@@ -182,6 +183,24 @@ def test_results_keep_their_memory_alive(functions):
     assert functions["padded"]().strides == (32, 8)
     gc.collect()
     assert (window.tolist(), twin.tolist(), same.tolist()) == ([3, 4], [1, 2], [0, 1, 2, 3])
+
+
+def test_functions_share_variables_and_pickle():
+    text = """
+    memref.global "private" @last : memref<i32> = dense<0>
+    func.func @set(%x: i32) {
+      %m = memref.get_global @last : memref<i32>
+      memref.store %x, %m[] : memref<i32>
+      return
+    }
+    func.func @get() -> i32 {
+      %m = memref.get_global @last : memref<i32>
+      %x = memref.load %m[] : memref<i32>
+      return %x : i32
+    }"""
+    functions = pickle.loads(pickle.dumps(dict(lanewise.compile(text, language="mlir").functions)))
+    functions["set"](7)
+    assert functions["get"]() == 7
 
 
 def test_checks_raise_no_false_alarm(functions):

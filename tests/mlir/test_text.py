@@ -45,6 +45,7 @@ def test_a_failure_leaves_the_output_file(tmp_path, capfd):
     assert opt(capfd, tmp_path / "in.mlir", "-o", tmp_path / "out")[0] == 1
     assert opt(capfd, tmp_path / "in.mlir", "--no-such-pass")[0] == 2
     assert opt(capfd, tmp_path / "in.mlir", "--convert-func-to-llvm=index-bitwidth=32")[0] == 2
+    assert opt(capfd, tmp_path / "in.mlir", "--pass-pipeline=func.func(cse")[0] == 2
     assert (tmp_path / "out").read_text() == "kept"
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from lanewise.diagnostics import Diagnostic
 from lanewise.driver.mlir import load
 from lanewise.driver.options import Options
-from lanewise.ir.dialects import gpu
+from lanewise.ir.dialects import func, gpu
 from lanewise.ir.module import Function, Global, Module
 from lanewise.ir.rewrite import reachable_symbols
 from lanewise.library import link
@@ -30,18 +31,28 @@ class Compiled(NamedTuple):
     imports: dict[str, Diagnostic]  # with the error for each, should it not be found
 
 
-def compile_functions(data: bytes, name: str, options: Options) -> Compiled:
-    """Into one object, so that they share the program's variables."""
+class Listing(NamedTuple):
+    names: list[str]
+    share_variables: bool
+
+
+def list_functions(data: bytes, name: str) -> Listing:
     module = load(data, name)
-    on_device = {f.symbol for f in module.functions if f.is_kernel or f.kind is gpu.FUNC}
-    public = [
-        f
-        for f in module.functions
-        if f.symbol not in on_device and (f.is_exported or f.symbol in MAIN_NAMES)
-    ]
-    interfaces = {function.symbol: describe(function, module) for function in public}
-    for_kernels = reachable_symbols(module, on_device) & {f.symbol for f in module.functions}
-    module.remove(for_kernels - reachable_symbols(module, interfaces))
+    on_host = [f for f in module.functions if not f.is_kernel and f.kind is not gpu.FUNC]
+    names = [f.symbol for f in on_host if f.is_exported or f.symbol in MAIN_NAMES]
+    variables = [s for s in module.symbols.values() if not isinstance(s, Function)]
+    constant = [getattr(s, "is_constant", False) or "constant" in s.attrs for s in variables]
+    return Listing(names, not all(constant))
+
+
+def compile_functions(data: bytes, name: str, options: Options, names: Sequence[str]) -> Compiled:
+    """Into one object, in which they share the program's variables."""
+    module = load(data, name)
+    interfaces = {symbol: describe(module.function(symbol), module) for symbol in names}
+    taken = [op.attrs["value"] for op in module.walk() if op.kind is func.CONSTANT]
+    in_tables = [variable.symbol for variable in module.globals]
+    needed = reachable_symbols(module, [*names, *taken, *in_tables])
+    module.remove({function.symbol for function in module.functions} - needed)
     lower_program(module, runs_here=True, checked=options.check != "off")
     module.remove(set(module.symbols) - reachable_symbols(module, interfaces))
     sites = [(message, function, Place.of(loc)) for message, function, loc in guard(module)]

@@ -31,6 +31,8 @@ def register_pass(name: str, run: Pass) -> None:
 
 def find_passes(pipeline: str) -> list[tuple[str, Pass]]:
     """From `a,b{option=1}` or `builtin.module(func.func(a),b)`. Each pass runs on everything."""
+    if pipeline.count("(") != pipeline.count(")") or pipeline.count("{") != pipeline.count("}"):
+        raise OptionError.at(None, f"the pass pipeline '{pipeline}' has unbalanced brackets")
     found = []
     for name, options in _STEP.findall(_ANCHOR.sub(",", pipeline)):
         for option in options.replace(",", " ").split():

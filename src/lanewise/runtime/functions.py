@@ -9,34 +9,65 @@ import sys
 import threading
 import weakref
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from lanewise.diagnostics import CompileError, KernelError, LaunchError
-from lanewise.driver.functions import MAIN_NAMES, Compiled, compile_functions
+from lanewise.driver.functions import (
+    MAIN_NAMES,
+    Compiled,
+    Listing,
+    compile_functions,
+    list_functions,
+)
 from lanewise.driver.unit import Unit
 from lanewise.mlir.lowering.faults import RECORD_WORDS
 from lanewise.mlir.lowering.interface import Slot
 from lanewise.native.jit import Library
 from lanewise.runtime import memrefs, runner
-from lanewise.runtime.function_values import Arguments, Packer, is_supported, packer, unpack_numbers
+from lanewise.runtime.function_values import Arguments, is_supported, packer, unpack_numbers
 from lanewise.runtime.program import Members
 
+_MOST_ALONE = 4
 _ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p, ctypes.c_int)
 _Record = ctypes.c_int64 * RECORD_WORDS
 _free = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(("free", runner.LIBC))
 
 
 def functions_of(unit: Unit) -> Mapping[str, Function]:
-    if unit.options.language != "mlir":
-        return {}
-    compiled = unit.cached(
-        ("functions",), lambda: compile_functions(unit.data, unit.name, unit.options)
-    )
-    library = _load(compiled)
-    return Members("function", compiled.interfaces, lambda name: Function(name, compiled, library))
+    code = _Code(unit)
+    return Members("function", code.names, lambda name: Function(code, name))
+
+
+class _Code:
+    """Compiles the first few functions that are called one by one, and then all at once.
+
+    Functions that share variables must be in one object from the start.
+    """
+
+    def __init__(self, unit: Unit) -> None:
+        self._unit = unit
+        self._loaded: dict[str, tuple[Compiled, Library]] = {}
+        self._lock = threading.Lock()
+        listing = Listing([], False)
+        if unit.options.language == "mlir":
+            listing = unit.cached(("functions",), lambda: list_functions(unit.data, unit.name))
+        self.names, self._share_variables = listing
+
+    def __getitem__(self, name: str) -> tuple[Compiled, Library]:
+        with self._lock:
+            if name not in self._loaded:
+                is_alone = not self._share_variables and len(self._loaded) < _MOST_ALONE
+                unit, names = self._unit, [name] if is_alone else self.names
+                build = partial(compile_functions, unit.data, unit.name, unit.options, names)
+                compiled = unit.cached(("code", *names), build)
+                self._loaded |= dict.fromkeys(names, (compiled, _load(compiled)))
+            return self._loaded[name]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Code, (self._unit,)
 
 
 def _load(compiled: Compiled) -> Library:
@@ -71,16 +102,37 @@ def run_main(unit: Unit) -> None:
     finally:
         if handler:
             signal.signal(signal.SIGINT, handler)
-    for value in () if result is None else result if isinstance(result, tuple) else [result]:
-        print(f"{value:e}" if isinstance(value, float) else value)
+    for value in result if isinstance(result, tuple) else [result]:
+        if value is not None:
+            print(f"{value:e}" if isinstance(value, float) else value)
 
 
 class Function:
     """Takes arrays for memrefs and vectors, and numbers for the rest.
 
-    It returns None, its result, or a tuple of them. It runs without the GIL.
+    It returns None, its result, or a tuple of them. It gets machine code when first called, and
+    runs without the GIL.
     """
 
+    def __init__(self, code: _Code, name: str) -> None:
+        self._code = code
+        self.name = name
+
+    @cached_property
+    def _entry_point(self) -> _EntryPoint:
+        return _EntryPoint(self.name, *self._code[self.name])
+
+    def __call__(self, *args: Any) -> Any:
+        return self._entry_point.call(args)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Function, (self._code, self.name)
+
+    def __repr__(self) -> str:
+        return f"<lanewise function @{self.name}>"
+
+
+class _EntryPoint:
     def __init__(self, name: str, compiled: Compiled, library: Library) -> None:
         self.name = name
         interface = compiled.interfaces[name]
@@ -90,15 +142,12 @@ class Function:
         self._library = library
         self._entry = _ENTRY(library.address(interface.symbol))
         self._result_block = ctypes.c_char * sum(slot.size for slot in self._results)
-
-    @cached_property
-    def _packers(self) -> list[Packer]:
         for slot in (*self._params, *self._results):
             if not is_supported(slot):
                 raise LaunchError(f"{self!r} cannot be called: Python has nothing for {slot.text}")
-        return [packer(f"argument {i}", slot) for i, slot in enumerate(self._params)]
+        self._packers = [packer(f"argument {i}", slot) for i, slot in enumerate(self._params)]
 
-    def __call__(self, *args: Any) -> Any:
+    def call(self, args: tuple[Any, ...]) -> Any:
         if len(args) != len(self._params):
             raise LaunchError(f"{self!r} takes {len(self._params)} arguments, not {len(args)}")
         held, record, results = Arguments(), _Record(), self._result_block()
