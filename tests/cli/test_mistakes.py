@@ -79,6 +79,9 @@ def test_outputs_are_replaced_together_or_not_at_all(command):
         (["compile", "k.cl", "-t", "ptx", "-m32"], "64-bit pointers only"),
         (["compile", "k.cl", "--target", "ptx"], "did you mean -t ptx?"),
         (["compile", "k.cl", "--target=spiral"], "unsupported target triple"),
+        (["compile", "k.cl", "--target=x86_64-pc-windows-msvc"], "unsupported target triple"),
+        (["compile", "k.cl", "--target=x86_64-linux-gnux32"], "unsupported target triple"),
+        (["run", "k.cl", "0", "--save", "p=a", "--save", "p=./a"], "overwrite another output"),
         (["opt", "k.cl"], "opt reads MLIR or LLVM IR"),
         (["opt", "f.mlir", "-openmp-opt"], "unknown pass 'openmp-opt'"),
     ],
@@ -146,3 +149,19 @@ def test_kernels_print_utf8_in_any_locale():
         env=os.environ | {"PYTHONIOENCODING": "ascii"},
     )
     assert done.stdout.decode() == "é"
+
+
+def test_printing_dependencies_writes_nothing_else(command):
+    done = command("compile", "-fdiagnostics-color", "k.cl", "-MM", "-MT", "a", "-MT", "b")
+    assert done.out.split() == b"a b: \\ k.cl \\ n.h".split()
+    assert command("compile", "k.cl", "-M", "-t", "ptx", "-o", "rules").status == 0
+    assert Path("rules").read_text().startswith("k.ptx:")
+    assert sorted(os.listdir()) == ["f.mlir", "k.cl", "n.h", "rules"]
+
+
+def test_words_after_two_dashes_are_files(command):
+    Path("-x.cl").write_text(SOURCE)
+    assert (
+        command("compile", "-fdiagnostics-color=never", "-o", "k.spvasm", "--", "-x.cl").status == 0
+    )
+    assert "OpEntryPoint" in Path("k.spvasm").read_text()

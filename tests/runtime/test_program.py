@@ -90,7 +90,7 @@ def test_cell_magic(tmp_path, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # the shell replaces it
     shell = InteractiveShell()
     shell.run_cell("%load_ext lanewise")
-    assert shell.run_cell(f"%%lanewise program --check=full -DVALUE=6\n{FILL}").success
+    assert shell.run_cell(f"%%lanewise program --check full -DVALUE=6\n{FILL}").success
     out = np.zeros(1, np.int32)
     shell.user_ns["fill"]((1,), None, out)
     assert out[0] == 6
@@ -121,3 +121,12 @@ def test_a_flag_and_its_value_may_share_a_list_item(tmp_path):
     (tmp_path / "k.h").write_text("kernel void k() {}")
     kernels = lanewise.compile("#include <k.h>", [f"-I {tmp_path}"]).kernels
     assert list(pickle.loads(pickle.dumps(kernels))) == ["k"]
+
+
+def test_dtypes_are_for_the_cpu_whatever_the_target():
+    source = """typedef struct { size_t n; global int *p; } S;
+        kernel void k(global S *s) { s->n = -1; }"""
+    program = lanewise.compile(source, "--target=spir")
+    records = np.zeros(1, program.dtypes["S"])
+    program.k((1,), None, records)
+    assert records.tolist() == [(2**64 - 1, 0)]

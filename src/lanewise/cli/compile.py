@@ -19,7 +19,7 @@ import sys
 from collections.abc import Iterator
 
 from lanewise.cli.jobs import Job, Outcome, carry_out
-from lanewise.cli.streams import output_path
+from lanewise.cli.streams import claim, output_path
 from lanewise.diagnostics import OptionError
 from lanewise.driver.options import CHECKS, Options, target_of_triple
 from lanewise.driver.unit import GPU_TARGETS, TARGETS, language_of
@@ -56,8 +56,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-j", dest="jobs", type=int, default=1, metavar="N", help="compile N files at a time")
     add = parser.add_argument_group("dependency files, for Make and Ninja").add_argument
     add("-MD", "-MMD", dest="depend", action="store_true", help="write one beside each output")
+    add("-M", "-MM", dest="only_depend", action="store_true", help="only print one")
     add("-MF", dest="depfile", metavar="FILE", help="write it there")
-    add("-MT", "-MQ", dest="goal", metavar="NAME", help="its rule's target (default: the output)")
+    add("-MT", "-MQ", dest="goals", action="append", metavar="NAME", help="a target of its rule")
     add("-MP", dest="phony", action="store_true", help="add an empty rule for each header")
 
 
@@ -102,9 +103,10 @@ def _plan(args: argparse.Namespace) -> list[Job]:
         raise OptionError.at(None, "no input files")
     if args.jobs < 1:
         raise OptionError.at(None, "-j needs a positive number")
-    if len(inputs) > 1 and ("-" in inputs or args.header or args.depfile or args.goal):
+    if len(inputs) > 1 and ("-" in inputs or args.header or args.depfile or args.goals):
         raise OptionError.at(None, "-, --header, -MF and -MT go with a single input")
     action = "-E" if args.preprocess else "" if options.settings.check_all else _target(args)
+    assembly = args.assembly or (args.output or "").endswith(".spvasm")
     _check_flags(args, action)
     jobs = []
     for path in inputs:
@@ -112,17 +114,30 @@ def _plan(args: argparse.Namespace) -> list[Job]:
         if args.preprocess and language != "opencl":
             raise OptionError.at(None, f"-E is for OpenCL C, which '{path}' is not")
         output = _output(args, path, action) if action else ""
-        job = Job(path, options, action, args.assembly, args.line_markers, output)
+        job = Job(path, options, action, assembly, args.line_markers, output)
         job = job._replace(shows_resources=args.resource_usage, header=args.header)
-        if args.depend or args.depfile:
+        if args.depend or args.depfile or args.only_depend:
             if language == "clcpp":
                 raise OptionError.at(None, f"only clang sees what '{path}' includes; use clang -M")
-            goal = output if output not in ("", "-") else _stem(path) + ".spv"
-            depfile = args.depfile or os.path.splitext(goal)[0] + ".d"
-            job = job._replace(depfile=depfile, goal=args.goal or goal, phony=args.phony)
+            job = _with_dependencies(job, args)
         jobs.append(job)
     _check_for_clashes(jobs)
     return jobs
+
+
+def _with_dependencies(job: Job, args: argparse.Namespace) -> Job:
+    goal = job.output if job.output not in ("", "-") else _stem(job.input) + ".spv"
+    depfile = os.path.splitext(goal)[0] + ".d"
+    if args.only_depend:  # as in C compilers, -o then names the dependency file
+        if args.output and not os.path.isdir(args.output):
+            goal = _stem(job.input) + _SUFFIXES.get(job.action, _SUFFIXES["spirv"])[job.assembly]
+            depfile = args.output
+        elif not args.output:
+            depfile = "-"
+        job = job._replace(output="")
+    return job._replace(
+        depfile=args.depfile or depfile, goals=args.goals or [goal], phony=args.phony
+    )
 
 
 def _check_flags(args: argparse.Namespace, action: str) -> None:
@@ -171,9 +186,4 @@ def _check_for_clashes(jobs: list[Job]) -> None:
     uses = {os.path.realpath(job.input): "an input" for job in jobs}
     for job in jobs:
         for path in filter(None, (job.output, job.header, job.depfile)):
-            if path == "-" or (os.path.exists(path) and not os.path.isfile(path)):
-                continue
-            real = os.path.realpath(path)
-            if real in uses:
-                raise OptionError.at(None, f"writing '{path}' would overwrite {uses[real]}")
-            uses[real] = f"an output of '{job.input}'"
+            claim(path, uses, f"an output of '{job.input}'")

@@ -85,13 +85,14 @@ def _parse(
         return args
     if not hasattr(command, "TAKES_CLANG_FLAGS"):
         return parser.parse_args(words)
-    options, others = parse_known(words)
+    end = words.index("--") if "--" in words else len(words)
+    options, others = parse_known(words[:end])
     args, rest = parser.parse_known_args(others)
     for word in rest:
-        is_number = word[1:2].isdigit() or word.startswith(("-.", "-inf"))
-        if word.startswith("-") and word not in ("-", "--") and not is_number:
+        is_number = word[1:2].isdigit() or word.startswith(("-.", "-inf", "-nan"))
+        if word.startswith("-") and word != "-" and not is_number:
             raise unknown_option(word, list(parser._option_string_actions))
-    args.options, args.words = options, [word for word in rest if word != "--"]
+    args.options, args.words = options, [*rest, *words[end + 1 :]]
     return args
 
 

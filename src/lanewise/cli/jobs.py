@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from lanewise.cli.messages import diagnostics_of, status_of
@@ -22,7 +23,7 @@ class Job(NamedTuple):
     shows_resources: bool = False
     header: str = ""
     depfile: str = ""
-    goal: str = ""
+    goals: Sequence[str] = ()
     phony: bool = False
 
 
@@ -40,7 +41,7 @@ def carry_out(job: Job) -> Outcome:
             output, messages = unit.preprocess(job.line_markers)
         else:
             messages = unit.warnings_for(job.action or "llvm")
-            output = job.action and unit.emit(job.action, assembly=job.assembly)
+            output = job.output and unit.emit(job.action, assembly=job.assembly)
         if job.shows_resources:
             messages = messages + _resource_remarks(unit, job.action)
         outputs: list[tuple[str, bytes | str]] = []
@@ -67,7 +68,7 @@ def _resource_remarks(unit: Unit, target: str) -> list[Diagnostic]:
 def _make_rules(job: Job, unit: Unit) -> str:
     headers = [_for_make(path) for path, data in unit.included.items() if data is not None]
     sources = headers if job.input == "-" else [_for_make(job.input), *headers]
-    rule = " \\\n  ".join([f"{_for_make(job.goal)}:", *sources])
+    rule = " \\\n  ".join([" ".join(map(_for_make, job.goals)) + ":", *sources])
     return "".join([f"{rule}\n", *(f"{header}:\n" for header in headers if job.phony)])
 
 

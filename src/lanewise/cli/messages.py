@@ -18,6 +18,11 @@ from lanewise.diagnostics import (
     OptionError,
 )
 
+_CLANG_COLORS = {
+    **dict.fromkeys(("-fcolor-diagnostics", "-fdiagnostics-color"), "always"),
+    **dict.fromkeys(("-fno-color-diagnostics", "-fno-diagnostics-color"), "never"),
+    **{f"-fdiagnostics-color={when}": when for when in ("auto", "always", "never")},
+}
 _STYLES = {
     "error": "bold red",
     "warning": "bold magenta",
@@ -40,12 +45,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--color",
-        "-fdiagnostics-color",
         choices=["auto", "always", "never"],
         default="auto",
         help="auto: on a terminal, unless NO_COLOR is set",
     )
-    for flag, color in ("-fcolor-diagnostics", "always"), ("-fno-color-diagnostics", "never"):
+    for flag, color in _CLANG_COLORS.items():
         add(flag, dest="color", action="store_const", const=color, help=argparse.SUPPRESS)
 
 

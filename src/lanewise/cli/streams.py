@@ -35,13 +35,22 @@ def only_file(args: argparse.Namespace) -> str:
 def write_outputs(outputs: Sequence[tuple[str, bytes | str]], unit: Unit | None = None) -> None:
     """All the files are replaced, or none. None may be one that `unit` was read from."""
     sources = [unit.name, *(p for p, data in unit.included.items() if data)] if unit else []
-    inputs = {os.path.realpath(path) for path in sources if os.path.isfile(path)}
+    uses = {os.path.realpath(path): "an input" for path in sources if os.path.isfile(path)}
     for path, _ in outputs:
-        if os.path.realpath(path) in inputs:
-            raise OptionError.at(None, f"writing '{path}' would overwrite an input")
+        claim(path, uses, "another output")
     with ExitStack() as pending:
         for path, content in outputs:
             pending.enter_context(_written(path, content))
+
+
+def claim(path: str, uses: dict[str, str], use: str) -> None:
+    """Add an output to `uses`, which says what each real path is. Devices may be shared."""
+    if path == "-" or (os.path.exists(path) and not os.path.isfile(path)):
+        return
+    real = os.path.realpath(path)
+    if real in uses:
+        raise OptionError.at(None, f"writing '{path}' would overwrite {uses[real]}")
+    uses[real] = use
 
 
 @contextmanager

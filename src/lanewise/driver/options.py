@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -91,6 +92,9 @@ _ARCHITECTURES = {  # the first part of a triple
     "nvptx64": "ptx",
     **dict.fromkeys(("x86_64", "aarch64", "arm64"), "cpu"),
 }
+# Other systems have their own object formats or pointer widths, and LLVM aborts on some.
+_SYSTEMS = r"linux(-gnu|-musl|-android\d*)?|(darwin|macosx?|\w+bsd)[\d.]*|(none-)?elf|none|unknown"
+_CPU_TRIPLE = rf"\w+((-\w+)?-({_SYSTEMS}))?"
 
 
 def parse_options(
@@ -178,6 +182,9 @@ def _apply(values: dict[str, Any], flag: str, value: str) -> None:
         values["spirv_max_version"] = _chosen("SPIR-V version", value, versions)
     else:
         target = target_of_triple(value)
+        if target == "cpu" and not re.fullmatch(_CPU_TRIPLE, value):
+            message = f"unsupported target triple '{value}'; CPU code is for Linux, BSD and macOS"
+            raise OptionError.at(None, message)
         values["triple"] = value
         values["target"] = "spirv" if target == "cpu" else target
         values["pointer_bits"] = 32 if _architecture(value) in ("spir", "spirv32") else 64

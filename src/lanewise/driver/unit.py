@@ -82,6 +82,15 @@ class Unit:
                 self._records.keep_summary(self.included, self._summary)
         return self._summary
 
+    @property
+    def types(self) -> dict[str, CType]:
+        """As kernels on the CPU lay them out, whatever target the options name."""
+        settings = self._settings_for("cpu")
+        summary = (
+            self.summary if settings == self.options.settings else self._read(settings).summary
+        )
+        return summary.types
+
     def cached(self, key: tuple[object, ...], build: Callable[[], T], native: bool = True) -> T:
         """What `build` gives, from the disk cache if possible.
 

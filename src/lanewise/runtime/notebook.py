@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 from typing import Any
 
 from IPython.core.error import UsageError
@@ -20,11 +21,11 @@ def load_ipython_extension(shell: Any) -> None:
         try:
             words = split_words(line)
             name = words.pop(0) if words and words[0].isidentifier() else None
-            checks = [word for word in words if word.startswith("--check=")]
-            check = checks[-1].removeprefix("--check=") if checks else "bounds"
-            flags = [word for word in words if word not in checks]
+            parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+            parser.add_argument("--check", nargs="?", default="bounds")
+            own, flags = parser.parse_known_args(words)
             # The line break makes line numbers count the magic's own line, as a notebook does.
-            program = compile(f"\n{cell}", flags, check=check, name="<cell>")
+            program = compile(f"\n{cell}", flags, check=own.check, name="<cell>")
         except CompileError as error:
             raise UsageError(f"the cell does not compile\n{error}") from None
         is_mlir = program.unit.options.language == "mlir"

@@ -88,7 +88,7 @@ class Program:
         """NumPy's dtype for each typedef name, and for each struct or union by its tag."""
         from lanewise.runtime.dtypes import dtype_of
 
-        types = self.unit.summary.types
+        types = self.unit.types
         types = {name.split()[-1]: type for name, type in types.items()} | types
         return Members("type", types, lambda name: dtype_of(types[name]))
 
