@@ -146,7 +146,7 @@ def _local(name: str, type: ctype.Pointer, number: int) -> Converter:
 
 def _scalar(name: str, type: ctype.Scalar) -> Converter:
     own = dtype_of(type).type
-    plain = {int, float, np.float64} if type.is_float else {int}
+    plain = {int, float, np.float64} if type.is_float else {int, np.int32, np.int64}
     low, high = limits(type)
 
     def convert(value: Any, call: Call) -> None:

@@ -15,6 +15,8 @@ from lanewise.runtime.dtypes import dtype_of
 from lanewise.targets import ctype
 from lanewise.targets.ctype import CType
 
+_NUMBERS: tuple[Any, ...] = int, float, Real  # the first two are much quicker to test for
+
 
 def describe(value: object) -> str:
     kind = type(value)
@@ -113,7 +115,7 @@ def as_number(value: Any, type: ctype.Scalar, name: str) -> int | float:
         value = np.frombuffer(as_bytes(value, type, name), dtype_of(type))[0]
     if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
         value = value.item()
-    if not isinstance(value, int | float | Real):
+    if not isinstance(value, _NUMBERS):
         raise LaunchError(f"{subject}, so it takes a number, not {describe(value)}")
     low, high = limits(type)
     is_finite = -math.inf < value < math.inf
