@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -63,3 +64,13 @@ def test_failures(run, words, status, message):
     assert (done.status, done.out) == (status, b"")
     assert message in done.err
     assert done.err.count("error: ") == 1
+
+
+def test_a_fault_is_a_diagnostic_like_any_other(command):
+    source = "kernel void k(global int *p) { p[0] = p[5]; /* \x1b */ }"
+    found = json.loads(command("run", "-", "0", "--diagnostics-format=json", stdin=source).err)
+    assert (found["file"], found["line"]) == ("<stdin>", 1)
+    assert found["message"].startswith("kernel 'k', work-item 0: out-of-bounds read")
+    _, line, caret = command("run", "-", "0", stdin=source).err.splitlines()
+    assert line == source.replace("\x1b", "?")
+    assert caret == " " * (found["column"] - 1) + "^"

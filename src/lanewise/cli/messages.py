@@ -53,23 +53,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add(flag, dest="color", action="store_const", const=color, help=argparse.SUPPRESS)
 
 
-class _Fault(Diagnostic):
-    """A kernel's fault, whose text already has the form of a diagnostic."""
-
-    def __init__(self, error: KernelError) -> None:
-        super().__init__("error", str(error))
-        self.line = error.line
-
-    def parts(self) -> list[tuple[str, str]]:
-        place, severity, rest = self.message.partition("error: ")
-        return [("place", place), ("error", severity), ("source", rest)]
-
-
 def diagnostics_of(error: Error) -> list[Diagnostic]:
     if isinstance(error, CompileError):
         return error.diagnostics
-    if isinstance(error, KernelError) and "error: " in str(error):
-        return [_Fault(error)]
+    if isinstance(error, KernelError):
+        return [error.diagnostic]
     if isinstance(error, InternalError) and sys.flags.dev_mode:
         raise error  # under `python -X dev`, for its traceback
     return [Diagnostic("error", str(error))]

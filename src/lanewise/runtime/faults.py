@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from lanewise.diagnostics import KernelError
+from lanewise.diagnostics import Diagnostic, KernelError
 from lanewise.ir.types import LOCAL
 from lanewise.runtime.geometry import Range
 from lanewise.simd import abi
@@ -20,7 +20,7 @@ class _Finding(NamedTuple):
     lane: int
     place: Place
     message: str
-    note: str = ""
+    notes: tuple[Diagnostic, ...] = ()
 
 
 def kernel_error(
@@ -29,9 +29,10 @@ def kernel_error(
     """If several threads faulted, the first work-item's fault is the one reported."""
     parsed = [_Record(words, entry, rival) for words in records]
     faults = [(record.work_item(launch), record.finding) for record in parsed]
-    item, (_, place, message, note) = min(faults, key=lambda fault: fault[0][::-1])
-    text = place.message("error", f"kernel '{name}', work-item {_id(item)}: {message}")
-    return KernelError(f"{text}\n{note}".rstrip(), name, place.line, item)
+    item, (_, place, message, notes) = min(faults, key=lambda fault: fault[0][::-1])
+    diagnostic = place.message("error", f"kernel '{name}', work-item {_id(item)}: {message}")
+    diagnostic.notes += notes
+    return KernelError(diagnostic, name, place.line, item)
 
 
 def _id(work_item: tuple[int, ...]) -> str:
@@ -64,8 +65,8 @@ class _Record:
             return f"of {self.site.size} bytes at byte {offset} of {name}"
         return f"at index {offset // element} of {name}"
 
-    def _found(self, message: str, note: str = "") -> _Finding:
-        return _Finding(self.lanes[0], self.site.parts[0][1], message, note)
+    def _found(self, message: str, *notes: Diagnostic) -> _Finding:
+        return _Finding(self.lanes[0], self.site.parts[0][1], message, notes)
 
     def _bounds(self) -> _Finding:
         site, noun = self.site, self.noun

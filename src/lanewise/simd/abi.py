@@ -83,10 +83,8 @@ class Place(NamedTuple):
     def of(cls, loc: Location | None) -> Place:
         return cls(*loc.position(), loc.source.line_at(loc.offset)[:200]) if loc else cls()
 
-    def message(self, severity: str, text: str) -> str:
-        diagnostic = Diagnostic(severity, text)
-        diagnostic.file, diagnostic.line, diagnostic.column, diagnostic.source_line = self
-        return str(diagnostic)
+    def message(self, severity: str, text: str) -> Diagnostic:
+        return Diagnostic(severity, text).place(*self)
 
 
 class Site(NamedTuple):
