@@ -201,9 +201,9 @@ def pointer_difference(symbol: str, layout: Layout, b: Builder, call: Op) -> Val
     types = [type(value.type) for value in (call, *call.operands)]
     if types != [IntType, PointerType, PointerType]:
         return None
-    element = _mangled_pointee(symbol)
-    if element is None and call.operands[0].kind is ops.ALLOCA:
-        element = call.operands[0].attrs["elem_type"]
+    element, first = _mangled_pointee(symbol), call.operands[0]
+    if element is None and isinstance(first, Op) and first.kind is ops.ALLOCA:
+        element = first.attrs["elem_type"]
     if element is None or not layout.size(element):
         raise Unsupported(f"'{symbol}' does not say what its pointers point to")
     end, start = (b.cast(ops.PTRTOINT, pointer, layout.index_type) for pointer in call.operands)
@@ -225,12 +225,12 @@ def decorated(b: Builder, value: Value, decorations: dict[int, list[int]]) -> Va
     modes, saturates = decorations.get(_FP_ROUNDING_MODE, []), _SATURATED in decorations
     if not (modes or saturates):
         return value
-    name = _CASTS.get(value.kind, "") + "_sat" * saturates
-    name += "".join(_ROUNDINGS[mode] for mode in modes[:1] if mode in range(len(_ROUNDINGS)))
-    is_cast = isinstance(value, Op) and value.kind in _CASTS
-    if not (is_cast and (converted := _conversion(name, b, value))):
-        raise Unsupported("only a conversion of OpenCL C can be decorated to round or saturate")
-    return converted
+    if isinstance(value, Op) and value.kind in _CASTS:
+        name = _CASTS[value.kind] + "_sat" * saturates
+        name += "".join(_ROUNDINGS[mode] for mode in modes[:1] if mode in range(len(_ROUNDINGS)))
+        if converted := _conversion(name, b, value):
+            return converted
+    raise Unsupported("only a conversion of OpenCL C can be decorated to round or saturate")
 
 
 def _scope(value: Value) -> str:
