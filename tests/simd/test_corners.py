@@ -49,3 +49,22 @@ def test_number_that_is_an_address_in_another_argument(check):
     a = np.array([1, 0, 0], np.int32)
     lanewise.compile(source, check=check).k((1,), None, a, a.ctypes.data)
     assert a.tolist() == [1, 5, 6]
+
+
+@pytest.mark.parametrize("width", [1, 4])
+def test_integers_of_128_bits(width):
+    source = """declare spir_func i64 @_Z13get_global_idj(i32)
+    define spir_kernel void @k(ptr addrspace(1) %a, i128 %divisor) {
+        %i = call spir_func i64 @_Z13get_global_idj(i32 0)
+        %at = getelementptr double, ptr addrspace(1) %a, i64 %i
+        %real = load double, ptr addrspace(1) %at
+        %whole = fptosi double %real to i128
+        %quotient = sdiv i128 %whole, %divisor
+        %result = sitofp i128 %quotient to double
+        store double %result, ptr addrspace(1) %at
+        ret void
+    }"""
+    a = np.array([7, -(2.0**100), 1e30, -8])
+    expected = [float(int(x / abs(x)) * (abs(int(x)) // 3)) for x in a]
+    lanewise.compile(source, f"-fsimd-width={width}", language="llvm").k(4, None, a, 3)
+    assert a.tolist() == expected

@@ -17,6 +17,16 @@ from lanewise.ir.types import F64, I32, I64, IntType, Type, VectorType, bits_of,
 from lanewise.simd.code import Code
 
 _SIGNED = ops.SDIV, ops.SREM, ops.SMIN, ops.SMAX, ops.ASHR, ops.SEXT
+_CALLED_AT_128 = (
+    ops.SDIV,
+    ops.SREM,
+    ops.UDIV,
+    ops.UREM,
+    ops.SITOFP,
+    ops.UITOFP,
+    ops.FPTOSI,
+    ops.FPTOUI,
+)
 _MONOTONIC = {*_SIGNED, ops.UDIV, ops.UREM, ops.UMIN, ops.UMAX, ops.LSHR, ops.ZEXT}
 
 
@@ -183,9 +193,22 @@ class Lanes:
 
 def compute(builder: Builder, op: Op, type: Type, operands: Sequence[Value]) -> Value:
     """A pure operation on new operands. It cannot trap, and promises nothing about overflow."""
+    if op.kind in _CALLED_AT_128 and any(64 < bits_of(v.type) <= 128 for v in (op, *op.operands)):
+        return _through_wider(builder, op, type, operands)
     if op.kind.traits & ops.TRAPS and int_value(op.operands[1]) in (None, 0, -1):
         return _divide(builder, op.kind, *operands)
     return builder.op(op.kind, type, operands, op.attrs, op.flags & ops.FAST)
+
+
+def _through_wider(builder: Builder, op: Op, type: Type, operands: Sequence[Value]) -> Value:
+    """For 128 bits LLVM calls a library that the process may lack; for more it writes the code."""
+    wider = type.with_scalar(IntType(256))
+    if op.kind in (ops.FPTOSI, ops.FPTOUI):
+        return builder.cast(ops.TRUNC, builder.cast(op.kind, operands[0], wider), type)
+    extended = [builder.resize(v, wider, op.kind in (*_SIGNED, ops.SITOFP)) for v in operands]
+    if len(extended) == 1:
+        return builder.cast(op.kind, extended[0], type)
+    return builder.cast(ops.TRUNC, _divide(builder, op.kind, *extended), type)
 
 
 def _divide(builder: Builder, kind: ops.OpKind, left: Value, right: Value) -> Value:
