@@ -17,28 +17,28 @@ class Linear(NamedTuple):
     terms: frozenset[tuple[Value, int]]
     constant: int
 
+    @property
+    def is_small(self) -> bool:
+        numbers = self.constant, *[factor for _, factor in self.terms]
+        return len(self.terms) <= _MOST_TERMS and max(map(abs, numbers)) < 1 << 64
+
 
 class LinearForms:
-    """Forms hold for the low `bits` bits, so they see through casts that keep those."""
+    """Forms hold for the low `bits` bits, so they see through casts that keep those. Their
+    numbers are not reduced, so that an index which is far too large does not pass for a small one."""
 
     def __init__(self, bits: int) -> None:
         self.bits = bits
-        self._modulus = 1 << bits
         self._forms: dict[Value, Linear] = {}
 
     def of(self, value: Value, depth: int = 0) -> Linear:
         form = self._forms.get(value)
         if form is None:
             form = self._expand(value, depth + 1) if depth < _MAX_DEPTH else None
-            if form is None or len(form.terms) > _MOST_TERMS:
+            if form is None or not form.is_small:
                 form = Linear(frozenset([(value, 1)]), 0)
             self._forms[value] = form
         return form
-
-    def distance(self, first: Linear, second: Linear) -> int:
-        """The least difference that takes one form to another with the same terms."""
-        half = self._modulus // 2
-        return (second.constant - first.constant + half) % self._modulus - half
 
     def _expand(self, value: Value, depth: int) -> Linear | None:
         kind, operands = value.kind, value.operands
@@ -67,6 +67,6 @@ class LinearForms:
         terms: dict[Value, int] = {}
         for form, scale in scaled:
             for term, factor in form.terms:
-                terms[term] = (terms.get(term, 0) + factor * scale) % self._modulus
-        constant = sum(form.constant * scale for form, scale in scaled) % self._modulus
+                terms[term] = terms.get(term, 0) + factor * scale
+        constant = sum(form.constant * scale for form, scale in scaled)
         return Linear(frozenset(item for item in terms.items() if item[1]), constant)

@@ -30,7 +30,11 @@ from lanewise.targets import processors
 
 # LLVM aligns spilled vectors only with a frame pointer, and on some processors splits vectors at
 # 256 bits unless told that they are meant.
-_ATTRIBUTES = ('"frame-pointer"="all"', '"min-legal-vector-width"="512"', '"prefer-vector-width"="512"')
+_ATTRIBUTES = (
+    '"frame-pointer"="all"',
+    '"min-legal-vector-width"="512"',
+    '"prefer-vector-width"="512"',
+)
 
 
 def shared_variables(module: Module) -> list[str]:

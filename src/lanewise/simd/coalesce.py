@@ -56,7 +56,7 @@ def _groups(block: Block, forms: LinearForms, distinct: set[Value]) -> list[Grou
                     if other is not base or stale != key:
                         del open_groups[stale]
         first, group = growing.setdefault(base, {}).get(key, (form, []))
-        delta = forms.distance(first, form)
+        delta = form.constant - first.constant
         overwrites = op.kind is WRITE and any(delta == earlier for _, earlier in group)
         if overwrites or delta % access.size or abs(delta) > _WIDEST or len(group) == _MOST_PARTS:
             first, group, delta = form, [], 0
