@@ -67,5 +67,12 @@ def test_manual(page):
             continue
         for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.M):
             assert printed_by("sh", "-c", command) == shown
-    for link in re.findall(r"\]\((?!\w+:)([^)#\s]+)[^)]*\)", text):
-        assert (page.parent / link).exists(), link
+    for path, section in re.findall(r"\]\((?!\w+:)([\w./-]*)#?([\w-]*)\)", text):
+        linked = page.parent / path if path else page
+        assert linked.exists(), path
+        assert not section or section in sections_of(linked), f"{path}#{section}"
+
+
+def sections_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text().lower(), re.M)
+    return [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]

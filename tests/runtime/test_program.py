@@ -130,3 +130,11 @@ def test_dtypes_are_for_the_cpu_whatever_the_target():
     records = np.zeros(1, program.dtypes["S"])
     program.k((1,), None, records)
     assert records.tolist() == [(2**64 - 1, 0)]
+
+
+def test_a_kernel_that_only_a_gpu_has():
+    program = lanewise.compile(
+        "#if !__IMAGE_SUPPORT__\nkernel void k() {}\n#endif", "--target=amdgcn"
+    )
+    with pytest.raises(lanewise.CompileError, match="not for the CPU"):
+        program.k((1,), None)

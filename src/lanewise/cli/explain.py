@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     unit = open_unit(only_file(args), args.options._replace(check=args.check))
     args.style.show(unit.warnings_for("cpu"))
-    names = unit.summary.kernels
+    names = unit.cpu_summary.kernels
     if not names:
         raise OptionError.at(None, f"'{unit.name}' has no kernel")
     if args.kernel and args.kernel not in names:

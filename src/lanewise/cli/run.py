@@ -78,7 +78,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _kernel_name(unit: Unit, wanted: str | None) -> str:
-    names = unit.summary.kernels
+    names = unit.cpu_summary.kernels
     if not names:
         raise OptionError.at(None, f"'{unit.name}' has no kernel")
     if wanted is None and len(names) > 1:

@@ -83,13 +83,10 @@ class Unit:
         return self._summary
 
     @property
-    def types(self) -> dict[str, CType]:
-        """As kernels on the CPU lay them out, whatever target the options name."""
+    def cpu_summary(self) -> Summary:
+        """Another `--target` can give other kernels, by its macros, and other sizes of types."""
         settings = self._settings_for("cpu")
-        summary = (
-            self.summary if settings == self.options.settings else self._read(settings).summary
-        )
-        return summary.types
+        return self.summary if settings == self.options.settings else self._read(settings).summary
 
     def cached(self, key: tuple[object, ...], build: Callable[[], T], native: bool = True) -> T:
         """What `build` gives, from the disk cache if possible.

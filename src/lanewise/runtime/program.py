@@ -66,6 +66,9 @@ class Program:
         def make_kernel(name: str) -> Kernel:
             from lanewise.runtime.kernel import Kernel
 
+            if name not in unit.cpu_summary.kernels:
+                message = f"kernel '{name}' exists for {unit.options.triple}, but not for the CPU"
+                raise CompileError.at(None, message)
             if unit.options.language == "mlir":
                 from lanewise.runtime.memref_kernel import MemRefKernel
 
@@ -88,7 +91,7 @@ class Program:
         """NumPy's dtype for each typedef name, and for each struct or union by its tag."""
         from lanewise.runtime.dtypes import dtype_of
 
-        types = self.unit.types
+        types = self.unit.cpu_summary.types
         types = {name.split()[-1]: type for name, type in types.items()} | types
         return Members("type", types, lambda name: dtype_of(types[name]))
 
