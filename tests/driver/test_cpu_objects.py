@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from peers import run_tool, tool
 
+import lanewise
 from lanewise.driver import cpu
 from lanewise.driver.options import parse_options
 from lanewise.driver.unit import Unit
@@ -77,3 +78,12 @@ def test_c_program_launches_kernels(machine, tmp_path):
     assert list(map(int, statuses)) == [0, 0, 12, -1]
     np.testing.assert_allclose(out, np.exp(near * 0.01) + pixels // 4 + 5, rtol=1e-6)
     assert int(total) == (out[:96] * np.float32(100)).astype(np.int64).sum()
+
+
+def test_processor_names_its_family():
+    program = lanewise.compile(KERNELS)
+    machines = [program.emit("cpu", arch)[18] for arch in ("neoverse-n1", "znver3")]
+    assert machines == [183, 62]  # ELF's numbers for AArch64 and x86-64
+    other = "x86_64" if LOCAL else "aarch64"
+    with pytest.raises(lanewise.OptionError, match="this machine's processor"):
+        lanewise.compile(KERNELS, f"--target={other}-linux-gnu").emit("cpu", "native")

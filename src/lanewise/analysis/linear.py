@@ -25,7 +25,7 @@ class Linear(NamedTuple):
 
 class LinearForms:
     """Forms hold for the low `bits` bits, so they see through casts that keep those. Their
-    numbers are not reduced, so that an index which is far too large does not pass for a small one."""
+    numbers are not reduced, so that an index far too large does not pass for a small one."""
 
     def __init__(self, bits: int) -> None:
         self.bits = bits

@@ -92,14 +92,26 @@ def _lower_all(
 
 def _target(options: Options, arch: str | None) -> tuple[str, str, str]:
     """The triple, processor and features that the options ask for."""
-    triple = options.triple if options.triple.startswith(("x86", "aarch64", "arm64")) else host()[0]
-    if arch == "native" or (arch is None and triple == host()[0] and not options.triple):
+    given = options.triple if options.triple.startswith(("x86", "aarch64", "arm64")) else ""
+    family = _family(given or host()[0])
+    if arch == "native" and family != _family(host()[0]):
+        raise OptionError.at(
+            None, f"'native' is this machine's processor, which is not for {given}"
+        )
+    if arch == "native" or not (arch or given):
         return host()
-    known = processors.KNOWN["x86_64" if triple.startswith("x86") else "aarch64"]
+    if not given:
+        family = next((name for name, known in processors.KNOWN.items() if arch in known), family)
+        given = host()[0] if family == _family(host()[0]) else f"{family}-linux-gnu"
+    known = processors.KNOWN[family]
     arch = arch or next(iter(known))
     if arch not in known:
         raise OptionError.choice("processor", arch, ["native", *known])
-    return triple, arch, known[arch]
+    return given, arch, known[arch]
+
+
+def _family(triple: str) -> str:
+    return "x86_64" if triple.startswith("x86") else "aarch64"
 
 
 @cache

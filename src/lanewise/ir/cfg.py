@@ -103,7 +103,9 @@ class Graph:
                 starts.append(spans[around.pop()].stop)
                 owners.append(around[-1])
 
-        for block in sorted(filter(spans.__contains__, marked), key=lambda block: spans[block].start):
+        for block in sorted(
+            filter(spans.__contains__, marked), key=lambda block: spans[block].start
+        ):
             close_before(spans[block].start)
             around.append(block)
             starts.append(spans[block].start)

@@ -59,7 +59,7 @@ def simplify_libcalls(function: Function, module: Module, library: Library = DEF
 
 def has_candidates(function: Function, library: Library = DEFAULT) -> bool:
     called = _called(function)
-    return not all(map(called.isdisjoint, (_RULES, _FUNCTIONS, library.native)))
+    return any(name in _RULES or name in _FUNCTIONS or name in library.native for name in called)
 
 
 def _called(function: Function) -> set[str]:

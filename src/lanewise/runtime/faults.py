@@ -31,7 +31,7 @@ def kernel_error(
     faults = [(record.work_item(launch), record.finding) for record in parsed]
     item, (_, place, message, notes) = min(faults, key=lambda fault: fault[0][::-1])
     diagnostic = place.message("error", f"kernel '{name}', work-item {_id(item)}: {message}")
-    diagnostic.notes += notes
+    diagnostic.notes.extend(notes)
     return KernelError(diagnostic, name, place.line, item)
 
 
