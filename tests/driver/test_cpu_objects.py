@@ -33,6 +33,7 @@ kernel void sums(global const float *in, global long *out, local long *part) {
 MAIN = r"""
 #include <stdio.h>
 #include "kernels.h"
+#include "kernels.h" /* which is harmless */
 int main(void) {
     uint8_t in[37 * 3];
     float out[37 * 3], w[3] = {1, 2, -1};

@@ -176,7 +176,7 @@ class Unit:
         from lanewise.driver.records import Records
 
         cache = user_cache()
-        return cache and Records(cache, self.name, self.data, self.options)
+        return Records(cache, self.name, self.data, self.options) if cache else None
 
     def _read(self, settings: Settings) -> _Reading:
         variant = settings.target, settings.pointer_bits
