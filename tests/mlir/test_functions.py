@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
+from tensors import Tensor
 
 import lanewise
 
@@ -268,3 +269,12 @@ def test_what_cannot_run_is_named(body, message):
     text = f"func.func @f() {{\n{body}\nreturn }}\nfunc.func private @missing()"
     with pytest.raises(lanewise.CompileError, match=message):
         lanewise.compile(text, language="mlir").functions["f"]()
+
+
+@pytest.mark.parametrize("lend", [np.asarray, memoryview, Tensor])
+def test_fortran_order_is_followed_or_refused(functions, lend):
+    matrix = np.arange(6, dtype=np.float32).reshape(3, 2).T
+    functions["scale"](lend(matrix), 2.0)
+    assert matrix.tolist() == [[0, 4, 8], [2, 6, 10]]
+    with pytest.raises(lanewise.LaunchError, match="byte strides"):
+        functions["corner"](lend(np.zeros((2, 3), "i4", order="F")), 0)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from peers import run_tool, validate_spirv
+from tensors import Tensor
 
 import lanewise
 
@@ -121,3 +122,17 @@ def test_parameters_survive():
     second = lanewise.compile(text, language="mlir")
     assert repr(second.k) == repr(first.k)
     validate_spirv(second.emit("spirv"))
+
+
+def test_arrays_are_never_transposed(program):
+    columns = np.zeros((8, 4), np.int32).T
+    for lent in (memoryview(columns), Tensor(columns)):
+        with pytest.raises(lanewise.LaunchError, match="C order"):
+            program.reverse((32,), (8,), lent)
+    rows, out = np.arange(18, dtype=np.float32).reshape(3, 6), np.zeros(3, np.float32)
+    program.sums((3,), None, Tensor(rows), Tensor(out))
+    assert (out == rows.sum(axis=1)).all()
+    by_columns = SOURCE.replace("memref<4x8xi32>", "memref<4x8xi32, strided<[1, 4]>>")
+    kernel = lanewise.compile(by_columns, language="mlir").reverse
+    with pytest.raises(lanewise.LaunchError, match="layout"):
+        kernel((32,), (8,), np.zeros((4, 8), np.int32))

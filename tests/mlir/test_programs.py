@@ -14,12 +14,12 @@ PROGRAMS = sorted(Path(__file__).with_name("programs").glob("*.mlir"))
 STEP_BY_STEP = (
     "convert-vector-to-scf,expand-strided-metadata,lower-affine,convert-scf-to-cf,"
     "convert-vector-to-llvm,finalize-memref-to-llvm,convert-arith-to-llvm,convert-cf-to-llvm,"
-    "convert-func-to-llvm,reconcile-unrealized-casts"
+    "convert-index-to-llvm,convert-func-to-llvm,reconcile-unrealized-casts"
 )
 BACKWARDS = (
     "lower-affine,convert-func-to-llvm,convert-arith-to-llvm,finalize-memref-to-llvm,"
     "convert-vector-to-llvm,convert-scf-to-cf,convert-cf-to-llvm,convert-arith-to-llvm,"
-    "reconcile-unrealized-casts"
+    "convert-index-to-llvm,reconcile-unrealized-casts"
 )
 OPTIMIZED = "inline,mem2reg,canonicalize,cse,loop-invariant-code-motion"
 

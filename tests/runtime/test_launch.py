@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from tensors import Tensor
 
 import lanewise
 
@@ -34,11 +35,6 @@ POINT = np.array((3, (0, 1.5), 1 << 40), PROGRAM.dtypes["Point"])[()]
 
 def floats(count=8):
     return np.ones(count, np.float32)
-
-
-class Tensor:
-    def __init__(self, data):
-        self.__dlpack__, self.__dlpack_device__ = data.__dlpack__, data.__dlpack_device__
 
 
 class OldTensor(Tensor):

@@ -13,6 +13,7 @@ from lanewise.mlir.attributes import Dictionary, Opaque
 from lanewise.mlir.codecs import (
     Choice,
     Codec,
+    Counts,
     Each,
     Enum,
     Flags,
@@ -66,6 +67,11 @@ _CONVENTIONS = (
     "aarch64_sve_vectorcallcc wasm_emscripten_invokecc amdgpu_gfxcc m68k_intrcc"
 )
 _MAP = Codec("AffineMap attribute", AffineMap)
+_REDUCTION = Enum(
+    "addf addi andi assign maximumf maxnumf maxs maxu minimumf minnumf mins minu "
+    "mulf muli ori xori",
+    old={"minf": "minimumf", "maxf": "maximumf"},
+)
 _BOOL = Codec("bool attribute", bool)
 
 CODECS: dict[str, Codec] = {
@@ -86,6 +92,7 @@ CODECS: dict[str, Codec] = {
     "i32s": Integers(I32),
     "i64s": Integers(I64),
     "extents": Integers(I64, has_dynamic=True),
+    "counts": Counts(),
     "list": Integers(None),
     "groups": Each(Integers(None)),
     "string": Text(),
@@ -132,11 +139,9 @@ CODECS: dict[str, Codec] = {
     "arith.cmpi": Enum(_INT_PREDICATES),
     "arith.cmpf": Enum(f"false {_FLOAT_PREDICATES} true"),
     "arith.rounding": Enum("to_nearest_even downward upward toward_zero to_nearest_away", I32),
-    "arith.atomic": Enum(
-        "addf addi andi assign maximumf maxnumf maxs maxu minimumf minnumf mins minu "
-        "mulf muli ori xori",
-        old={"minf": "minimumf", "maxf": "maximumf"},
-    ),
+    "arith.atomic": _REDUCTION,
+    "reductions": Each(_REDUCTION),
+    "index.cmp": Enum(_INT_PREDICATES, "#index<cmp_predicate {}>"),
     "memref.write": Choice("read", "write"),
     "memref.cache": Choice("instr", "data"),
     "gpu.dimension": Enum("x y z", "#gpu<dim {}>"),

@@ -139,6 +139,16 @@ class Integers(Codec):
         return str(list(value))
 
 
+class Counts(Integers):
+    """Written as the elements of a tensor of i32."""
+
+    def __init__(self) -> None:
+        super().__init__(I32)
+
+    def encode(self, value: Any) -> Any:
+        return Opaque(f"dense<{list(value) or ''}> : tensor<{len(value)}xi32>")
+
+
 class Each(Codec):
     def __init__(self, item: Codec) -> None:
         super().__init__(f"array of {item.description}")
@@ -223,7 +233,7 @@ class Shortened(Codec):
         return self._write(value)
 
 
-_ENUM_TEXT = re.compile(r'#[\w.]+<(?:dim )?\s*"?([\w, ]*)"?>').fullmatch
+_ENUM_TEXT = re.compile(r'#[\w.]+<(?:dim |cmp_predicate )?\s*"?([\w, ]*)"?>').fullmatch
 
 
 class Enum(Codec):

@@ -8,7 +8,7 @@ from typing import Any
 from lanewise.ir import ops
 from lanewise.ir.constants import const, int_value
 from lanewise.ir.core import Op
-from lanewise.ir.dialects import scf, vector_rules
+from lanewise.ir.dialects import arith, scf, vector_rules
 from lanewise.ir.dialects.forms import parts, require
 from lanewise.ir.dialects.llvm_rules import member_at
 from lanewise.ir.dialects.types import INDEX, OpaqueType, TensorType, scalable_of, vector_type
@@ -69,6 +69,14 @@ def _arith_constant(r: Reader, op: Op) -> None:
     op.attrs = {**op.attrs, "value": value}
     if op.type is type and (constant := defined_constant(op)):
         op.attrs = {**op.attrs, CONSTANT: constant}
+
+
+@_completes("index.constant index.bool.constant")
+def _index_constant(r: Reader, op: Op) -> None:
+    require("value" in op.attrs, "requires attribute 'value'")
+    type = I1 if op.kind.name == "index.bool.constant" else INDEX
+    op.kind, op.attrs = arith.CONSTANT, {**op.attrs, "value": const(type, op.attrs["value"])}
+    _arith_constant(r, op)
 
 
 @_completes("llvm.mlir.constant llvm.mlir.zero llvm.mlir.undef llvm.mlir.addressof")

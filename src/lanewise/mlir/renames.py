@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import lanewise.ir.dialects.tensor  # noqa: F401 (defines its operations)
+import lanewise.ir.dialects.index
+import lanewise.ir.dialects.tensor  # noqa: F401 (both define their operations)
 from lanewise.ir.ops import KINDS, OpKind
 
 _RENAMED = {
@@ -13,6 +14,8 @@ _RENAMED = {
     "arith.minf": "arith.minimumf",
     "math.abs": "math.absf",
     "scf.foreach_thread": "scf.forall",
+    "vector.matrix_multiply": "llvm.intr.matrix.multiply",
+    "vector.flat_transpose": "llvm.intr.matrix.transpose",
     "and": "arith.andi",
     "or": "arith.ori",
     "xor": "arith.xori",

@@ -13,11 +13,12 @@ COUNTED_LOOPS = {"scf.for", "affine.for"}
 
 WHILE = "scf.while"
 
-PARALLEL = {"scf.parallel", "scf.forall", "scf.reduce", "scf.forall.in_parallel"}
+_PARALLEL_LOOPS = {"scf.parallel", "scf.forall", "affine.parallel"}
+PARALLEL = {*_PARALLEL_LOOPS, "scf.reduce", "scf.forall.in_parallel"}
 """The regions may run many times at once, so they can share only what they do not write."""
 
 SEQUENTIAL = {*BRANCHES, *COUNTED_LOOPS, WHILE}
-LOOPS = {*COUNTED_LOOPS, WHILE, "scf.parallel", "scf.forall"}
+LOOPS = {*COUNTED_LOOPS, WHILE, *_PARALLEL_LOOPS}
 
 
 def has_regions(function: Function) -> bool:

@@ -61,8 +61,16 @@ def read_descriptor(address: int, rank: int) -> Descriptor:
     return unpack_descriptor(ctypes.string_at(address, 8 * (3 + 2 * rank)), rank)
 
 
+def array_of(value: Any, name: str, type: str) -> np.ndarray | None:
+    try:
+        return view_of(value)
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        message = f"{name} is a {type}, so it takes an array in the CPU's memory: {error}"
+        raise LaunchError(message) from None
+
+
 def as_array(value: Any, name: str, slot: Slot) -> np.ndarray:
-    array = value if isinstance(value, np.ndarray) else view_of(value)
+    array = array_of(value, name, slot.text)
     if array is None:
         raise LaunchError(f"{name} is a {slot.text}, so it takes an array, not {describe(value)}")
     return array

@@ -42,6 +42,7 @@ CAST = define(
     "builtin.unrealized_conversion_cast",
     Form("inputs:any* -> outputs:any*", "(?%inputs : !inputs?) to !outputs {attrs}", rule=_cast),
 )
+define("ub.unreachable", Form("", "{attrs}"), TERMINATOR, "unreachable")
 POISON = define("ub.poison", Form("-> res:any", "{attrs} : !res"))
 
 FUNC = define(

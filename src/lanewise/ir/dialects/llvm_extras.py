@@ -5,14 +5,32 @@
 
 from __future__ import annotations
 
-from lanewise.ir.dialects.forms import Form, define
+from lanewise.ir.core import Op, Value
+from lanewise.ir.dialects.forms import Form, Scope, define, require, require_type
 from lanewise.ir.dialects.llvm import BUNDLES, CALL_END, CALL_LIKE, CAST, FASTMATH, same_types
 from lanewise.ir.dialects.llvm_rules import address_of, invoke
 from lanewise.ir.ops import ELEMENTWISE, ISOLATED, READS, TERMINATOR, UNKNOWN, WRITES, OpKind
+from lanewise.ir.types import vector
 
 
 def _op(name: str, signature: str, *syntax: str, traits: int = 0) -> OpKind:
     return define(f"llvm.{name}", Form(signature, *syntax), traits)
+
+
+def _check_matrix(op: Op, value: Value, rows: str, columns: str) -> None:
+    height, width = op.attrs[rows], op.attrs[columns]
+    require(height > 0 and width > 0, "expects a positive count of rows and columns")
+    require_type(value.type, vector(op.type.scalar, height * width), "the matrix")
+
+
+def _matrix_product(op: Op, scope: Scope) -> None:
+    _check_matrix(op, op.operands[0], "lhs_rows", "lhs_columns")
+    _check_matrix(op, op.operands[1], "lhs_columns", "rhs_columns")
+    _check_matrix(op, op, "lhs_rows", "rhs_columns")
+
+
+def _matrix_transpose(op: Op, scope: Scope) -> None:
+    _check_matrix(op, op, "rows", "columns")
 
 
 # The reader gives a constant's users the `Const` itself. The operation only keeps its place.
@@ -27,6 +45,13 @@ ADDRESS_OF = define(
 _op("mlir.metadata_as_value", "-> res:llvm @metadata:any", "@metadata {attrs}")
 _op("blockaddress", "-> res:ptr @block_addr:llvm.blockaddress", "@block_addr {attrs} : !res")
 _op("blocktag", "@tag:llvm.blocktag", "@tag {attrs}", traits=WRITES)
+_op("dso_local_equivalent", "-> res:ptr @function_name:symbol", "@function_name {attrs} : !res")
+_op("mlir.none", "-> res:any", "{attrs} : !res")
+_op("linker_options", "@options:any", "@options {attrs}", traits=WRITES)
+_op("module_flags", "@flags:any", "@flags {attrs}", traits=WRITES)
+_op(
+    "intr.ptrmask", "ptr:ptrs mask:llvm_ints -> res:same(ptr)", "%ptr, %mask {attrs} : {functional}"
+)
 _op("ptrtoaddr", "arg:ptrs -> res:llvm_ints", CAST)
 
 LIBRARY_FUNCTIONS = dict.fromkeys(
@@ -57,10 +82,17 @@ for _name in ("fadd", "fsub", "fmul", "fdiv", "frem", "fma", "fmuladd"):
         f"{{operands}} {_MODES} !res",
         traits=WRITES,
     )
+for _name, _source in (("fptrunc", "floats"), ("sitofp", "ints"), ("uitofp", "ints")):
+    _op(
+        f"intr.experimental.constrained.{_name}",
+        f"arg:llvm_{_source} -> res:llvm_floats {_ROUNDED}",
+        f"%arg {_MODES} !arg to !res",
+        traits=WRITES,
+    )
 _op(
-    "intr.experimental.constrained.fptrunc",
-    f"arg:llvm_floats -> res:llvm_floats {_ROUNDED}",
-    f"%arg {_MODES} !arg to !res",
+    "intr.experimental.constrained.fpext",
+    "arg:llvm_floats -> res:llvm_floats @fpExceptionBehavior:llvm.exceptions",
+    "%arg @fpExceptionBehavior {attrs} : !arg to !res",
     traits=WRITES,
 )
 
@@ -128,6 +160,24 @@ _op(
     "value:llvm_vector ptr:ptr stride:int",
     "%value, %ptr, <stride = %stride> {attrs} : !value to !ptr stride !stride",
     traits=WRITES,
+)
+define(
+    "llvm.intr.matrix.multiply",
+    Form(
+        "lhs:llvm_vector rhs:llvm_vector -> res:llvm_vector"
+        " @lhs_rows:i32 @lhs_columns:i32 @rhs_columns:i32",
+        "%lhs, %rhs {attrs} : {functional}",
+        rule=_matrix_product,
+    ),
+)
+define(
+    "llvm.intr.matrix.transpose",
+    Form(
+        "matrix:llvm_vector -> res:same(matrix) @rows:i32 @columns:i32",
+        "%matrix {attrs} : !matrix into !res",
+        "%matrix {attrs} : !matrix -> !res",
+        rule=_matrix_transpose,
+    ),
 )
 _op(
     "intr.vector.insert",

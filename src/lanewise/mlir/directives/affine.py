@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import islice
 
 from lanewise.ir.core import Op, Value
-from lanewise.ir.dialects.affine_maps import AffineMap, Dim, IntegerSet, expr_text
+from lanewise.ir.dialects.affine import parallel_bounds
+from lanewise.ir.dialects.affine_maps import AffineMap, Dim, Expr, IntegerSet, expr_text
 from lanewise.ir.dialects.forms import parts
 from lanewise.ir.dialects.types import INDEX
 from lanewise.mlir.affine_parser import read_expr
 from lanewise.mlir.attribute_parser import read_attribute
+from lanewise.mlir.codec_table import CODECS
+from lanewise.mlir.codecs import Mismatch
 from lanewise.mlir.directives import control, lists
 from lanewise.mlir.reader import Draft, Reader
 from lanewise.mlir.syntax import Directive
@@ -37,7 +41,9 @@ def _write_inputs(w: Writer, op: Op, attribute: str, group: str) -> str:
     return f"({w.values(values[:dims])}){symbols}"
 
 
-def _read_subscripts(r: Reader, draft: Draft) -> None:
+def _read_applied(
+    r: Reader, read_results: Callable[[Callable[[], Expr]], list[Expr]]
+) -> tuple[AffineMap, list[Value]]:
     """Expressions of values. Those within `symbol(...)` become the map's symbols."""
     dims: dict[Value, int] = {}
     symbols: dict[Value, int] = {}
@@ -50,15 +56,23 @@ def _read_subscripts(r: Reader, draft: Draft) -> None:
         r.expect(")")
         return Dim(symbols.setdefault(value, len(symbols)), True)
 
-    results = r.enclosed("[]", lambda: read_expr(r, leaf))
-    draft.attrs["map"] = AffineMap(len(dims), len(symbols), tuple(results))
-    draft.operands["indices"] = [*dims, *symbols]
+    results = read_results(lambda: read_expr(r, leaf))
+    return AffineMap(len(dims), len(symbols), tuple(results)), [*dims, *symbols]
+
+
+def _write_applied(w: Writer, map: AffineMap, inputs: Sequence[Value]) -> list[str]:
+    names = [w.names[value] for value in inputs]
+    symbols = [f"symbol({name})" for name in names[map.dims :]]
+    return [expr_text(expr, names, symbols) for expr in map.results]
+
+
+def _read_subscripts(r: Reader, draft: Draft) -> None:
+    map, inputs = _read_applied(r, lambda expr: r.enclosed("[]", expr))
+    draft.attrs["map"], draft.operands["indices"] = map, inputs
 
 
 def _write_subscripts(w: Writer, op: Op) -> str:
-    map, names = op.attrs["map"], [w.names[value] for value in parts(op)["indices"]]
-    symbols = [f"symbol({name})" for name in names[map.dims :]]
-    return f"[{', '.join(expr_text(expr, names, symbols) for expr in map.results)}]"
+    return f"[{', '.join(_write_applied(w, op.attrs['map'], parts(op)['indices']))}]"
 
 
 def _read_for(r: Reader, draft: Draft) -> None:
@@ -102,7 +116,68 @@ def _write_for(w: Writer, op: Op) -> str:
     return f"{' '.join(words)}{lists.write_carried(w, op, 'iter_args')} {control.write_body(w, op)}"
 
 
+def _read_bounds(r: Reader, draft: Draft, word: str, side: str) -> list[Value]:
+    """ "(" (expression | word "(" expression,* ")"),* ")" """
+
+    def read_groups(expr: Callable[[], Expr]) -> list[Expr]:
+        groups = r.enclosed(
+            "()", lambda: r.enclosed("()", expr) if r.accept_word(word) else [expr()]
+        )
+        draft.attrs[f"{side}BoundsGroups"] = tuple(map(len, groups))
+        return [item for group in groups for item in group]
+
+    draft.attrs[f"{side}BoundsMap"], inputs = _read_applied(r, read_groups)
+    return inputs
+
+
+def _read_parallel(r: Reader, draft: Draft) -> None:
+    """names "=" bounds "to" bounds ("step" integers)? ("reduce" strings)? results region"""
+
+    def reduction() -> str:
+        try:
+            return str(CODECS["arith.atomic"].decode(r.string()))
+        except Mismatch:
+            raise r.error("invalid reduction value") from None
+
+    counters, inputs = r.enclosed("()", r.new_name), []
+    for mark, word, side in _BOUNDS:
+        r.expect(mark)
+        inputs += _read_bounds(r, draft, word, side)
+    draft.operands["inputs"] = inputs
+    steps = r.enclosed("()", r.integer) if r.accept_word("step") else [1] * len(counters)
+    reductions = r.enclosed("()", reduction) if r.accept_word("reduce") else []
+    draft.attrs |= {"steps": tuple(steps), "reductions": tuple(reductions)}
+    lists.read_arrow(r, draft)
+    control.read_body(r, draft, [(name, INDEX) for name in counters])
+
+
+def _write_parallel(w: Writer, op: Op) -> str:
+    words = [f"({w.values(op.regions[0].blocks[0].args)})"]
+    for (mark, word, _), (map, groups, inputs) in zip(_BOUNDS, parallel_bounds(op), strict=True):
+        texts = iter(_write_applied(w, map, inputs))
+        bounds = [
+            f"{word}({', '.join(islice(texts, n))})" if n > 1 else next(texts) for n in groups
+        ]
+        words.append(f"{mark} ({', '.join(bounds)})")
+    if set(op.attrs["steps"]) - {1}:
+        words.append(f"step ({', '.join(str(step) for step in op.attrs['steps'])})")
+    if op.results:
+        names = ", ".join(f'"{name}"' for name in op.attrs["reductions"])
+        words += [f"reduce ({names})", lists.write_arrow(w, op)]
+    return " ".join([*words, control.write_body(w, op)])
+
+
 DIRECTIVES = {
+    "basis": Directive(
+        lambda r, draft: lists.read_mixed(r, draft, "basis", "static_basis", "()"),
+        lambda w, op: lists.write_mixed(w, op, "basis", "static_basis", "()"),
+        "static_basis",
+    ),
+    "affine_parallel": Directive(
+        _read_parallel,
+        _write_parallel,
+        "lowerBoundsMap lowerBoundsGroups upperBoundsMap upperBoundsGroups steps reductions",
+    ),
     "inputs": Directive(_read_inputs, _write_inputs),
     "subscripts": Directive(_read_subscripts, _write_subscripts, "map"),
     "affine_for": Directive(_read_for, _write_for, "lowerBoundMap upperBoundMap step"),

@@ -24,6 +24,7 @@ _IMPLICIT: dict[OpKind, OpKind] = {
     scf.PARALLEL: scf.REDUCE,
     scf.FORALL: scf.IN_PARALLEL,
     affine.FOR: affine.YIELD,
+    affine.PARALLEL: affine.YIELD,
     affine.IF: affine.YIELD,
     memref.ALLOCA_SCOPE: memref.SCOPE_RETURN,
     vector.MASK: vector.YIELD,

@@ -12,7 +12,7 @@ from lanewise.ir.core import Op, Value
 from lanewise.ir.dialects import arith, llvm_extras
 from lanewise.ir.dialects.types import MemRefType, is_llvm
 from lanewise.ir.ops import KINDS
-from lanewise.ir.types import F32, F64, I32, IntType, Type, VectorType, bits_of, vector
+from lanewise.ir.types import F32, F64, I32, VOID, IntType, Type, VectorType, bits_of, vector
 from lanewise.mlir.attributes import CONSTANT
 from lanewise.mlir.lowering import rows
 from lanewise.mlir.lowering.conversion import Conversion, Patterns, unsupported
@@ -67,6 +67,12 @@ def _constant(c: Conversion, op: Op) -> Replacement:
 @UB("ub.poison")
 def _poison(c: Conversion, op: Op) -> Value:
     return undef(c.type(op.type))
+
+
+@UB("ub.unreachable")
+def _unreachable(c: Conversion, op: Op) -> Replacement:
+    c.append(ops.UNREACHABLE, VOID)
+    return []
 
 
 @_by_rows(" ".join(kind.name for kind in arith.CORE if kind.name != "vector.fma"))

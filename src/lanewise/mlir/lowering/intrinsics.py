@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial, reduce
 
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
@@ -78,6 +79,28 @@ def _packed_access(b: Builder, op: Op) -> Replacement:
     return []
 
 
+def _matrix_product(b: Builder, op: Op) -> Value:
+    """A matrix is a vector of its columns, one after another."""
+    height, depth, width = (op.attrs[name] for name in ("lhs_rows", "lhs_columns", "rhs_columns"))
+    times, plus = (
+        (ops.MUL, ops.ADD) if isinstance(op.type.scalar, IntType) else (ops.FMUL, ops.FADD)
+    )
+    places = [(row, column) for column in range(width) for row in range(height)]
+
+    def term(k: int) -> Value:
+        left = b.shuffle(op.operands[0], None, [k * height + row for row, _ in places])
+        right = b.shuffle(op.operands[1], None, [column * depth + k for _, column in places])
+        return b.binary(times, left, right)
+
+    return reduce(partial(b.binary, plus), map(term, range(depth)))
+
+
+def _matrix_transpose(b: Builder, op: Op) -> Value:
+    height, width = op.attrs["rows"], op.attrs["columns"]
+    lanes = [column * height + row for row in range(height) for column in range(width)]
+    return b.shuffle(op.operands[0], None, lanes)
+
+
 def _hint(b: Builder, op: Op) -> Replacement:
     """One that has a result passes on its first operand."""
     return [b.cast(ops.ADDRSPACECAST, op.operands[0], result.type) for result in op.results]
@@ -90,6 +113,8 @@ _TABLE: dict[str, Callable[[Builder, Op], Replacement]] = {
     " ".join(
         f"{sign}{name}.with.overflow" for sign in "su" for name in _ARITHMETIC
     ): _with_overflow,
+    "matrix.multiply": _matrix_product,
+    "matrix.transpose": _matrix_transpose,
     "memcpy.inline memset.inline": _of_fixed_length,
     "masked.expandload masked.compressstore": _packed_access,
     "lifetime.start lifetime.end invariant.start invariant.end assume expect": _hint,

@@ -15,6 +15,7 @@ from lanewise.mlir.lowering.affine import lower_affine
 from lanewise.mlir.lowering.arith import ARITH, MATH, UB
 from lanewise.mlir.lowering.conversion import Conversion, Pattern, Patterns, reconcile
 from lanewise.mlir.lowering.functions import CF, FUNC
+from lanewise.mlir.lowering.index import lower_index
 from lanewise.mlir.lowering.memref import MEMREF, convert_global
 from lanewise.mlir.lowering.memref_casts import MEMREF_CASTS
 from lanewise.mlir.lowering.pooling import pool_variables
@@ -87,9 +88,15 @@ def _conversion(*tables: Patterns) -> Callable[[Module], None]:
 
 
 def _lower_everything(root: Module) -> None:
+    lower_index(root)
     lower_affine(root)
     structured.flatten(root)
     _conversion(*EVERYTHING)(root)
+
+
+def _convert_index(root: Module) -> None:
+    lower_index(root)
+    _conversion(ARITH)(root)
 
 
 def _only(names: str) -> Callable[[Module], None]:
@@ -99,7 +106,8 @@ def _only(names: str) -> Callable[[Module], None]:
 
 
 _TABLE: dict[str, Callable[[Module], None]] = {
-    "lower-affine": lower_affine,
+    "lower-affine affine-expand-index-ops": lower_affine,
+    "convert-index-to-llvm": _convert_index,
     "convert-scf-to-cf convert-scf-to-std": structured.flatten,
     "expand-strided-metadata": expand_strided_metadata,
     "convert-arith-to-llvm": _conversion(ARITH),
@@ -114,6 +122,7 @@ _TABLE: dict[str, Callable[[Module], None]] = {
     "reconcile-unrealized-casts": reconcile,
     "convert-vector-to-scf": _only("vector.transfer_read vector.transfer_write vector.print"),
     "arith-expand": _only("arith.ceildivsi arith.ceildivui arith.floordivsi"),
+    "expand-realloc": _only("memref.realloc"),
     "memref-expand": _only("memref.reshape"),
 }
 LOWERINGS = {name: lowering for names, lowering in _TABLE.items() for name in names.split()}

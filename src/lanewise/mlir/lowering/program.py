@@ -13,6 +13,7 @@ from lanewise.mlir.lowering.bounds import BOUNDS, add_subscript_checks
 from lanewise.mlir.lowering.conversion import Conversion
 from lanewise.mlir.lowering.core import to_core
 from lanewise.mlir.lowering.gpu import GPU, convert_attributions, convert_kernel
+from lanewise.mlir.lowering.index import lower_index
 from lanewise.mlir.lowering.names import EVERYTHING, convert, merged
 from lanewise.mlir.parser import nested_modules
 
@@ -34,6 +35,7 @@ def merge_modules(root: Module) -> None:
 
 def lower_program(module: Module, runs_here: bool = False, checked: bool = False) -> None:
     """The module has no others within it. See `Conversion` for the options."""
+    lower_index(module)
     lower_affine(module)
     if checked:
         add_subscript_checks(module)
