@@ -7,6 +7,34 @@ func.func @f(%a: i32) {
 
 // -----
 
+func.func @reduction() {
+  // expected-error @below {{result type cannot match reduction attribute}}
+  %0 = affine.parallel (%i) = (0) to (4) reduce ("addf") -> i32 {
+    %c = arith.constant 1 : i32
+    affine.yield %c : i32
+  }
+  return
+}
+
+// -----
+
+func.func @basis(%n: index) {
+  // expected-error @below {{an index for each basis element}}
+  %0 = affine.linearize_index [%n] by (2, 3) : index
+  return
+}
+
+// -----
+
+func.func @matrix(%a: vector<6xf32>) {
+  // expected-error @below {{the matrix must have type 'vector<4xf32>'}}
+  %0 = llvm.intr.matrix.transpose %a {rows = 2 : i32, columns = 2 : i32}
+      : vector<6xf32> into vector<6xf32>
+  return
+}
+
+// -----
+
 func.func @f(%a: i32) {
   // expected-error @below {{use of undeclared SSA value name '%nowhere'}}
   %b = arith.addi %a, %nowhere : i32

@@ -51,6 +51,15 @@ def test_lowering_leaves_only_the_llvm_dialect(path, pipeline):
 @each_program
 @pytest.mark.parametrize("pipeline", ["", "convert-to-llvm"], ids=range(2))
 def test_both_forms_agree_with_mlir_opt(path, pipeline):
+    check_both_forms(path, pipeline)
+
+
+@pytest.mark.parametrize("pipeline", ["", "lower-affine"], ids=range(2))
+def test_rare_operations_read_back(pipeline):
+    check_both_forms(Path(__file__).with_name("kept.mlir"), pipeline)
+
+
+def check_both_forms(path, pipeline):
     custom, generic = transformed(path, pipeline), transformed(path, pipeline, generic=True)
     assert mlir.print_module(mlir.parse(custom)) == custom
     assert mlir.print_module(mlir.parse(generic), generic=True) == generic

@@ -79,6 +79,7 @@ CODECS: dict[str, Codec] = {
     "typed": Codec(),
     "llvm.blockaddress": _unprefixed("#llvm.blockaddress"),
     "llvm.blocktag": _unprefixed("#llvm.blocktag"),
+    "llvm.dereferenceable": _unprefixed("#llvm.dereferenceable"),
     "unit": Unit(),
     "exact": Unit(ops.EXACT),
     "volatile": Unit(ops.VOLATILE),

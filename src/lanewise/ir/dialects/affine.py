@@ -111,6 +111,15 @@ VECTOR_STORE = define(
     Form(f"value:vector {_PLACE}", f"%value, {_AT}, !value", rule=_access),
     WRITES,
 )
+PREFETCH = define(
+    "affine.prefetch",
+    Form(
+        f"{_PLACE} @isWrite:memref.write @localityHint:i32 @isDataCache:memref.cache",
+        "%memref{subscripts}, @isWrite, locality<@localityHint>, @isDataCache {attrs} : !memref",
+        rule=_access,
+    ),
+    WRITES,
+)
 
 # Its region takes the counter and then the carried values.
 FOR = define(

@@ -173,6 +173,13 @@ define(
     _cast_form(_convertf, f"{FASTMATH} {_ROUNDING}", f" @roundingmode{FAST}"),
     ELEMENTWISE,
 )
+for _name, _attributes, _clauses in (("extf", "", ""), ("truncf", _ROUNDING, " @roundingmode")):
+    _scaled = Form(
+        f"arg:floats scale:floats -> res:floats {FASTMATH} {_attributes}",
+        f"%arg, %scale{_clauses}{FAST} {{attrs}} : !arg, !scale to !res",
+        rule=_convertf,
+    )
+    define(f"arith.scaling_{_name}", _scaled)
 INDEX_CAST = define("arith.index_cast", _cast_form(_index_cast), ELEMENTWISE)
 INDEX_CASTUI = define("arith.index_castui", _cast_form(_index_cast, *_NOT_NEGATIVE), ELEMENTWISE)
 

@@ -43,7 +43,7 @@ CAST = define(
     Form("inputs:any* -> outputs:any*", "(?%inputs : !inputs?) to !outputs {attrs}", rule=_cast),
 )
 define("ub.unreachable", Form("", "{attrs}"), TERMINATOR, "unreachable")
-POISON = define("ub.poison", Form("-> res:any", "{attrs} : !res"))
+POISON = define("ub.poison", Form("-> res:any @value:any?", "{attrs}(? <@value>?) : !res"))
 
 FUNC = define(
     "func.func",

@@ -19,6 +19,8 @@ CALL_END = "{bundles} {attrs} : {call_type}"
 CALL_LIKE = "({operands}) {attrs} : {functional}"
 BINARY = "%lhs, %rhs {attrs} : !res"
 CAST = "%arg {attrs} : !arg to !res"
+_DEREFERENCEABLE = "@dereferenceable:llvm.dereferenceable?"
+_REACH = "(? dereferenceable@dereferenceable?)"
 
 
 def same_types(count: int, constraint: str, attributes: str = "") -> str:
@@ -116,6 +118,14 @@ describe(
 describe("same", Form(same_types(1, "llvm"), "%arg {attrs} : !res"))
 
 describe("cast", Form("arg:llvm -> res:llvm", CAST, rule=rules.cast))
+describe(
+    "llvm.inttoptr",
+    Form(
+        f"arg:llvm -> res:llvm {_DEREFERENCEABLE}",
+        f"%arg{_REACH} {{attrs}} : !arg to !res",
+        rule=rules.cast,
+    ),
+)
 describe("llvm.bitcast", Form("arg:llvm -> res:llvm", CAST, rule=rules.bitcast))
 describe(
     "llvm.zext llvm.uitofp",
@@ -201,9 +211,10 @@ describe(
 describe(
     "load",
     Form(
-        f"addr:ptr -> res:any {ACCESS} @ordering:ordering? @invariant:unit? @invariantGroup:unit?",
+        f"addr:ptr -> res:any {ACCESS} @ordering:ordering? @invariant:unit? @invariantGroup:unit?"
+        f" {_DEREFERENCEABLE}",
         f"@volatile_=volatile %addr(? atomic{SCOPE} @ordering?) @invariant=invariant"
-        " @invariantGroup=invariant_group {attrs} : !addr(? -> !res?)",
+        f" @invariantGroup=invariant_group{_REACH} {{attrs}} : !addr(? -> !res?)",
         rule=rules.access,
     ),
 )

@@ -20,6 +20,17 @@ _FORMS = {
     "empty": ("sizes:index* -> res:tensor", "(%sizes) {attrs} : !res"),
     "dim": ("source:tensor index:index -> res:index", "{attrs} %source, %index : !source"),
     "cast": ("source:tensor -> res:tensor", "%source {attrs} : !source to !res"),
+    "bitcast": ("source:tensor -> res:tensor", "%source {attrs} : !source to !res"),
+    "rank": ("source:tensor -> res:index", "%source {attrs} : !source"),
+    "from_elements": ("elements:element(res)* -> res:tensor", "%elements {attrs} : !res"),
+    "splat": (
+        "value:element(res) sizes:index* -> res:tensor",
+        "%value(?[%sizes]?) {attrs} : !res",
+    ),
+    "reshape": (
+        "source:tensor shape:tensor -> res:tensor",
+        "%source(%shape) {attrs} : {functional}",
+    ),
     "extract": (
         "source:tensor indices:index* -> res:element(source)",
         "%source[%indices] {attrs} : !source",

@@ -25,6 +25,7 @@ from lanewise.mlir.rewriting import Replacement, rewrite
 _ACCESSES = {
     affine.LOAD: memref.LOAD,
     affine.STORE: memref.STORE,
+    affine.PREFETCH: KINDS["memref.prefetch"],
     affine.VECTOR_LOAD: vector.LOAD,
     affine.VECTOR_STORE: vector.STORE,
 }

@@ -51,7 +51,13 @@ from lanewise.targets.mangling import find_builtin
 _SCOPES = {"wavefront": "sub_group", "block": "work_group", "agent": "device"}
 _STACK_INTRINSICS = "llvm.stacksave.p0", "llvm.stackrestore.p0"
 _HERE = "in code that is compiled"
-_TOP_LEVEL = "llvm.func", "llvm.mlir.global", "llvm.comdat", "llvm.named_metadata"
+_TOP_LEVEL = (
+    "llvm.func",
+    "llvm.mlir.global",
+    "llvm.comdat",
+    "llvm.named_metadata",
+    "llvm.module_flags",
+)
 _KEPT = {
     "function": """variadic always_inline no_inline reqd_work_group_size work_group_size_hint
         fastmath""".split(),
