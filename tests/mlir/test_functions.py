@@ -278,3 +278,32 @@ def test_fortran_order_is_followed_or_refused(functions, lend):
     assert matrix.tolist() == [[0, 4, 8], [2, 6, 10]]
     with pytest.raises(lanewise.LaunchError, match="byte strides"):
         functions["corner"](lend(np.zeros((2, 3), "i4", order="F")), 0)
+
+
+def test_a_reinterpreted_view_reaches_its_whole_origin():
+    text = """
+    !part = memref<2xi32, strided<[1], offset: 1>>
+    !loose = memref<?xi32, strided<[1], offset: ?>>
+    func.func @last(%m: memref<6xi32>, %n: index) -> i32 {
+      %part = memref.subview %m[1] [2] [1] : memref<6xi32> to !part
+      %loose = memref.cast %part : !part to !loose
+      %all = memref.reinterpret_cast %loose to offset: [0], sizes: [%n], strides: [1]
+          : !loose to memref<?xi32>
+      %x = affine.load %all[symbol(%n) - 1] : memref<?xi32>
+      return %x : i32
+    }"""
+    last = lanewise.compile(text, language="mlir").functions["last"]
+    assert last(np.arange(6, dtype=np.int32), 6) == 5
+    with pytest.raises(lanewise.KernelError, match="0 up to 7 is out of bounds"):
+        last(np.arange(6, dtype=np.int32), 7)
+
+
+def test_the_runner_answers_to_its_old_names(capfd):
+    text = """
+    func private @print_memref_i32(memref<*xi32>)
+    func @show(%m: memref<*xi32>) {
+      call @print_memref_i32(%m) : (memref<*xi32>) -> ()
+      return
+    }"""
+    lanewise.compile(text, language="mlir").functions["show"](np.arange(3, dtype=np.int32))
+    assert capfd.readouterr().out.endswith("[0,  1,  2]\n")

@@ -37,6 +37,7 @@ _ELEMENTS = {
 _PRINT_MEMREF = re.compile(
     rf"(_mlir_ciface_)?printMemref(Shape)?(?:(\d)d)?({'|'.join(_ELEMENTS)})"
 ).fullmatch
+_OLD_NAME = re.compile(r"print_memref_([if]\d+)$")  # until 2022
 _PUNCTUATION = {"printOpen": "( ", "printClose": " )", "printComma": ", ", "printNewline": "\n"}
 
 
@@ -120,7 +121,8 @@ _OTHERS = {
 
 @cache
 def _callback(name: str, beside_stdio: bool) -> Any:
-    found = _PRINTERS.get(name) or _memref_printer(name)
+    today = _OLD_NAME.sub(lambda old: f"printMemref{old[1].upper()}", name)
+    found = _PRINTERS.get(name) or _memref_printer(today)
     if found is None:
         return _OTHERS.get(name)
     text, types = found

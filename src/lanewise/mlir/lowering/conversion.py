@@ -99,7 +99,7 @@ class Conversion(Builder):
         self.spaces = spaces_of(module)
         self.default_pointer = PointerType(self.spaces.space(0))
         self.parts: dict[Value, Any] = {}  # what each aggregate that was put together holds
-        self.origins: dict[Value, Value] = {}  # the memref that each bare base is taken from
+        self.origins: dict[Value, Value] = {}  # the outermost memref that each view is taken from
         self.pool: Global | None = None  # see `pooling`
         self.pooled: dict[str, Const] = {}
         self.mask: Value | None = None  # of the enclosing vector.mask
@@ -195,6 +195,10 @@ class Conversion(Builder):
         if callee.is_declaration and callee.kind is not ops.FUNC:
             return self.append(func.CALL, result, args, {"callee": name})
         return self.call(callee, args)
+
+    def origin(self, memref: Value) -> Value:
+        """The memref that it is a view of, as far back as this function shows."""
+        return self.origins.get(self.get(memref), memref)
 
     def stack_slot(self, type: Type, count: Value, pointer: Type, alignment: int = 0) -> Op:
         """An alloca. One of fixed size goes to the function's start, if nothing could tell."""

@@ -319,7 +319,7 @@ def _metadata(c: Conversion, op: Op) -> Replacement:
     buffer = MemRefDescriptor.unpack(c, op.operands[0])
     base = buffer._replace(offset=const(I64, 0), sizes=(), strides=())
     packed = base.pack(c, memref_of(op.results[0]))
-    c.origins[packed] = op.operands[0]
+    c.origins[packed] = c.origin(op.operands[0])
     return [packed, *buffer.numbers]
 
 

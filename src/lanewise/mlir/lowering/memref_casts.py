@@ -45,16 +45,25 @@ def _unranked(c: Conversion, type: MemRefType, buffer: MemRefDescriptor, rank: V
     return from_fields(c, type, [rank, place])
 
 
+def _as_view(c: Conversion, op: Op, packed: Value) -> Value:
+    """Remember its origin, all of which a reinterpret_cast may reach."""
+    whole = c.origin(op.operands[0])
+    if memref_of(whole).shape:
+        c.origins[packed] = whole
+    return packed
+
+
 @MEMREF_CASTS("memref.cast")
 def _cast(c: Conversion, op: Op) -> Value:
     source, type = op.operands[0], memref_of(op)
     if source.type is type:
         return c.get(source)
     if not type.is_ranked:
-        return _unranked(c, type, MemRefDescriptor.unpack(c, source), rank_of(c, source))
+        unranked = _unranked(c, type, MemRefDescriptor.unpack(c, source), rank_of(c, source))
+        return _as_view(c, op, unranked)
     buffer = as_ranked(c, source, len(type.shape))
     bounds.check_cast(c, buffer, type)
-    return buffer.pack(c, type)
+    return _as_view(c, op, buffer.pack(c, type))
 
 
 @MEMREF_CASTS("memref.memory_space_cast")
@@ -89,12 +98,14 @@ def _strided_view(c: Conversion, op: Op) -> Value:
             c.get_all(mixed(op, name, f"static_{name}")) for name in ("offsets", "sizes", "strides")
         ]
         bounds.check_slice(c, source.sizes, *lists)
-    elif c.checked and op.kind is not memref.TRANSPOSE:
+    elif c.checked and op.kind is memref.REINTERPRET_CAST:
         # How far a bare base or an unranked memref reaches is not known.
-        whole = c.origins.get(c.get(op.operands[0]), op.operands[0])
-        if memref_of(whole).shape or op.kind is not memref.REINTERPRET_CAST:
+        whole = c.origin(op.operands[0])
+        if memref_of(whole).shape:
             bounds.check_within(c, view, MemRefDescriptor.unpack(c, whole))
-    return view.pack(c, type)
+    elif c.checked and op.kind is not memref.TRANSPOSE:
+        bounds.check_within(c, view, source)
+    return _as_view(c, op, view.pack(c, type))
 
 
 @MEMREF_CASTS("memref.view")
@@ -150,4 +161,4 @@ def _reshape(c: Conversion, op: Op) -> Value:
             [count],
             "memref.reshape of {} elements to {}",
         )
-    return result
+    return _as_view(c, op, result)
