@@ -90,7 +90,8 @@ PATTERNS = {
         lambda a: [a[i : 2 * N : 90].sum() for i in I],
     ),
     "rows": (
-        "T s = 0; for (int k = 1; k < n - 195; k++) s += a[i * (n - 196) + k] * (k % 2); out[i] = s;",
+        "T s = 0; for (int k = 1; k < n - 195; k++) s += a[i * (n - 196) + k] * (k % 2);"
+        " out[i] = s;",
         lambda a: a[7 * I + 1] + a[7 * I + 3] + a[7 * I + 5] + a[7 * I + 7],
     ),
     "chunks": (
@@ -102,7 +103,8 @@ PATTERNS = {
         lambda a: a[a[I // 64] + I % 64],
     ),
     "private array": (
-        "T t[5]; for (int k = 0; k < n - 198; k++) t[k] = a[i + k]; out[i] = t[i % 5] + t[n - 200];",
+        "T t[5]; for (int k = 0; k < n - 198; k++) t[k] = a[i + k];"
+        " out[i] = t[i % 5] + t[n - 200];",
         lambda a: a[I + I % 5] + a[I + 3],
     ),
     "divergent loop": (

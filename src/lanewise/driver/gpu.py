@@ -13,6 +13,7 @@ from lanewise.ir.module import Module
 from lanewise.ir.rewrite import clone_module
 from lanewise.llvm.printer import print_module
 from lanewise.native import worker
+from lanewise.passes.freeze_conditions import freeze_conditions
 from lanewise.passes.inline import drop_unused_symbols
 from lanewise.passes.pipeline import cleanup, optimize
 from lanewise.passes.simplify_libcalls import OWN, has_candidates, simplify_libcalls
@@ -64,6 +65,8 @@ def lower(module: Module, options: Options, backend: Backend) -> Module:
     library.link(module, backend.name)
     # Loops, and inlining that adds code, are left to LLVM, which knows what they cost there.
     optimize(module, min(options.opt_level, 1), budget=0)
+    for function in module.functions:
+        freeze_conditions(function, module)
     lower_intrinsics(module, backend)
     widen_stored_pointers(module, backend.offset_spaces)
     backend.lower(module)

@@ -30,6 +30,7 @@ def normalize(data: bytes, name: str) -> Input:
 def emit(module: Module, options: Options, arch: str | None, assembly: bool) -> str:
     """SPIR, with built-ins left as calls of their mangled names, as clang leaves them."""
     from lanewise.llvm.printer import print_module
+    from lanewise.passes.freeze_conditions import freeze_conditions
     from lanewise.passes.pipeline import optimize
     from lanewise.passes.simplify_libcalls import simplify_libcalls
 
@@ -42,6 +43,8 @@ def emit(module: Module, options: Options, arch: str | None, assembly: bool) -> 
             simplify_libcalls(function, module)
     # LLVM no longer lets one kernel call another.
     optimize(module, options.opt_level, required=lambda callee: callee.is_kernel)
+    for function in module.functions:
+        freeze_conditions(function, module)
     return print_module(
         module, triples.SPIR if module.layout.pointer_bits == 32 else triples.SPIR64
     )
