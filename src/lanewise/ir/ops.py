@@ -213,3 +213,6 @@ COND_BR = define("llvm.cond_br", "cond_br", TERMINATOR)  # (condition); edges: t
 SWITCH = define("llvm.switch", "switch", TERMINATOR)  # (value); default edge, then "case_values"
 RETURN = define("llvm.return", "return", TERMINATOR)
 UNREACHABLE = define("llvm.unreachable", "unreachable", TERMINATOR)
+
+CORE = dict(KINDS)
+"""The kinds above, without those that MLIR's dialects add to `KINDS` when they are imported."""

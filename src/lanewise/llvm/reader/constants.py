@@ -116,7 +116,7 @@ class ConstantReader:
         if opcode == "getelementptr":
             return self._element_pointer(items)
         if opcode in ("add", "sub", "xor", "extractelement", "insertelement"):
-            return self.prelude.op(ops.KINDS[f"llvm.{opcode}"], type, list(map(self.typed, items)))
+            return self.prelude.op(ops.CORE[f"llvm.{opcode}"], type, list(map(self.typed, items)))
         if len(items) > 1:
             raise Unsupported(f"the constant expression '{opcode}' is not supported")
         return convert(self.prelude, opcode, self.typed(items[0].rpartition(" to ")[0]), type)

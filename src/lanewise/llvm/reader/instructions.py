@@ -51,7 +51,7 @@ class InstructionReader(dict[str, Read]):
         self._results: dict[str, tuple[int, Type]] = {}
 
     def __missing__(self, opcode: str) -> Read:
-        kind = ops.KINDS.get(f"llvm.{opcode}")
+        kind = ops.CORE.get(f"llvm.{opcode}")
         reader: Read | None = getattr(self, f"_{opcode}", None)
         if opcode in CASTS:
             reader = partial(self._conversion, opcode)

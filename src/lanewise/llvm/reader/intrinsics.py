@@ -65,7 +65,7 @@ def find_operation(stem: str) -> Translate | None:
         return lambda b, call: call.operands[0]
     if stem in ("trap", "ubsantrap"):
         return lambda b, call: b.append(ops.TRAP, call.type)
-    kind = ops.KINDS.get(f"llvm.intr.{_SYNONYMS.get(stem, stem)}")
+    kind = ops.CORE.get(f"llvm.intr.{_SYNONYMS.get(stem, stem)}")
     return partial(_operation, kind) if kind else _QUERIES.get(stem)
 
 
@@ -111,7 +111,7 @@ def _constrained(stem: str, b: Builder, call: Op) -> Value | None:
     words = call.attrs["words"]
     if stem in ("fcmp", "fcmps"):
         return b.fcmp(words[0], call.operands[0], call.operands[1])
-    kind = ops.KINDS.get(f"llvm.{stem}")
+    kind = ops.CORE.get(f"llvm.{stem}")
     if words and words[0].startswith("round.") and words[0] not in _DEFAULT_ROUNDINGS:
         if kind is ops.FPTRUNC and words[0] == "round.tonearestaway":
             return _narrow_ties_away(b, call)

@@ -10,7 +10,7 @@ from lanewise.ir.types import PointerType, Type, VectorType
 
 CASTS = {
     kind.name.removeprefix("llvm."): kind
-    for kind in ops.KINDS.values()
+    for kind in ops.CORE.values()
     if kind.form == "cast" and kind.name.startswith("llvm.")
 } | {"ptrtoaddr": ops.PTRTOINT}
 
