@@ -175,6 +175,8 @@ class _Candidate:
 
     def _widest(self, op: Op, is_in_loop: bool) -> int:
         """The most lanes that an access gains from."""
+        if self._gathers(op) and op.kind is SERIAL:
+            return self.lanes
         if self._gathers(op):
             return self.lanes * (1 + is_in_loop) if access_of(op).parts[1:] else abi.MAX_WIDTH
         guesses = stride.guesses if (stride := self.strides.of(op.operands[1])) else ()
@@ -201,6 +203,8 @@ class _Candidate:
         if op.kind not in ACCESSES:
             return 0 if op in self.strides.known else 2 * _registers(op) * _scalar_cost(op)
         parts = len(access_of(op).parts)
+        if self._gathers(op) and op.kind is SERIAL:
+            return self.lanes
         if self._gathers(op):
             return self.lanes * (1.5 if op.kind is READ else 2) * (parts + 1) / 2
         pitch = self._pitch(op)
