@@ -16,11 +16,16 @@ from lanewise.simd.abi import FAULT, HEADER
 from lanewise.simd.faults import Faults
 from lanewise.simd.frames import Frame, Setting
 from lanewise.simd.lanes import Mask
-from lanewise.simd.machine_ops import LEAVE, Input, Inputs
+from lanewise.simd.machine_ops import ACCESSES, LEAVE, Input, Inputs
 from lanewise.simd.phases import END, Phase
 from lanewise.simd.widen import Special
 
 _UNSET = -2  # no work-item has left the phase yet
+_MANY_ACCESSES = 4
+
+
+def _has_many_accesses(phase: Phase) -> bool:
+    return sum(op.kind in ACCESSES for b in phase.flow.order for op in b.ops) >= _MANY_ACCESSES
 
 
 class KernelBuilder:
@@ -108,7 +113,7 @@ class KernelBuilder:
         faults = Faults(code, self.setting.sites, frame.arena, frame.stop)
         done = code.new_block()
         with ExitStack() as loops:
-            mask = self._work_items(loops)
+            mask = self._work_items(phase, loops)
             frame.widen(phase, mask, faults, self._special(phase, faults, done))
             faults.finish(self._position())
             code.enter(done)
@@ -125,7 +130,7 @@ class KernelBuilder:
         given = self.frame.given
         return {FAULT[f] + 8 * d: given[Input(kind, d)] for f, kind in fields for d in range(3)}
 
-    def _work_items(self, loops: ExitStack) -> Mask:
+    def _work_items(self, phase: Phase, loops: ExitStack) -> Mask:
         """Open the loops over a group, with the lanes' dimension innermost."""
         code, frame, pure = self.code, self.frame, self.code.pure
         width, inner = self.setting.plan.width, self.setting.plan.dimension
@@ -134,6 +139,11 @@ class KernelBuilder:
         for d in (*[d for d in (2, 1, 0) if d != inner], inner):
             size, step = frame.given[Input("local_size", d)], width if d == inner else 1
             id = loops.enter_context(self._loop(const(I64, 0), size, step))
+            if step > 1 and id.kind is not ops.CONST and _has_many_accesses(phase):
+                # Strength reduction would take LLVM milliseconds and then run out of registers,
+                # so the counter hides behind a zero that LLVM cannot see.
+                zero = pure.binary(ops.LSHR, frame.field(HEADER["work_dim"]), 8)
+                id = pure.binary(ops.OR, id, zero)
             frame.given[Input("local_id", d)] = id
             if len(self.phases) > 1:
                 padded = pure.binary(ops.AND, pure.binary(ops.ADD, size, step - 1), -step)
