@@ -21,9 +21,9 @@ def main(output, *paths):
     axes.set(xscale="log", xlabel="speed against the faster of PoCL and Intel's runtime")
     axes.set_xticks(ticks := [0.5, 1, 2, 4, 8, 16], [f"{tick}x" for tick in ticks])
     axes.minorticks_off()
-    axes.margins(y=0.01)
+    axes.margins(x=0.1, y=0.01)
     axes.invert_yaxis()
-    axes.legend(title="benchmarks/")
+    figure.legend(loc="outside upper center", ncols=len(paths))
     figure.savefig(output, metadata={"Date": None} if output.endswith("svg") else None)
 
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the benchmarks behind docs/performance.md and redraws its chart, in about ten minutes:
+# Runs the benchmarks behind docs/performance.md and redraws its chart, in about five minutes:
 #   benchmarks/run_all.sh [CORPUS]
 # Needs `pip install ".[test,bench]"` and an idle machine. The corpus is fetched if it is missing.
 set -euo pipefail
