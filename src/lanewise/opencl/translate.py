@@ -62,7 +62,7 @@ def _named_types(p: Parser) -> dict[str, CType]:
         if is_complete(type) and not name.startswith("tag "):
             types[name] = type
         elif isinstance(type, Record) and type.is_complete:
-            types[f"{'union' if type.is_union else 'struct'} {type}"] = type
+            types[f"{type.keyword} {type}"] = type
     return types
 
 

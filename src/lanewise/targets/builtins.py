@@ -161,4 +161,6 @@ def _needs(type: CType) -> tuple[str, ...]:
         return _needs(type.element)
     if isinstance(type, Atomic):
         return _needs(type.base)
-    return ("cl_khr_fp16",) if type is ctype.HALF else ("cl_khr_fp64",) * (type is ctype.DOUBLE)
+    if type is ctype.HALF:
+        return ("cl_khr_fp16",)
+    return ("cl_khr_fp64",) if type is ctype.DOUBLE else ()

@@ -122,6 +122,10 @@ class Record(CType):
         self.alignment = 1
         self.ir = types.StructType((), False, name)
 
+    @property
+    def keyword(self) -> str:
+        return "union" if self.is_union else "struct"
+
 
 class Parameter(NamedTuple):
     """A kernel's parameter as its source declares it."""

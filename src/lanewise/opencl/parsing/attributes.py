@@ -71,7 +71,8 @@ def _attribute(p: Parser, found: Attributes) -> None:
         counts = _ARGUMENTS.get(name, (1,))
         if len(arguments) not in counts:
             p.out.fail(f"attribute '{name}' takes {counts[-1]} argument(s)", token)
-        if not all((name != "address_space") <= number < 1 << 31 for number in arguments):
+        least = 0 if name == "address_space" else 1
+        if not all(least <= number < 1 << 31 for number in arguments):
             p.out.fail(f"the arguments of attribute '{name}' must be positive ints", token)
     if name == "aligned":
         require_alignment(p.out, found, arguments[0] if arguments else LARGEST_ALIGNMENT)

@@ -91,7 +91,7 @@ def _choose(p: Parser) -> Operand:
     for _ in range(2):
         p.expect(",")
         choices.append(_set_aside(p))
-    arm, operand = choices[not test]
+    arm, operand = choices[0 if test else 1]
     p.out.inline(arm)
     return operand
 

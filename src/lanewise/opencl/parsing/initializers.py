@@ -227,7 +227,8 @@ def _designators(p: Parser, path: list[_Level]) -> int:
             if not isinstance(level.type, Record):
                 out.fail(f"field designator cannot initialize '{level.type}'")
             *outer, last = access.member_path(out, level.type, p.name().text)
-            for level.index in outer:
+            for index in outer:
+                level.index = index
                 path.append(level := level.enter(out))
             level.index = last
         else:

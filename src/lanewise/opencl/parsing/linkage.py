@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from lanewise.ir import ops
 from lanewise.ir.core import Op
-from lanewise.ir.module import Function, Module
+from lanewise.ir.module import Function
 from lanewise.opencl.parsing.parser import Parser
 
 
@@ -35,7 +35,7 @@ def _calls(function: Function) -> Iterator[Op]:
 
 def _reached_functions(p: Parser, roots: list[Function]) -> set[str]:
     """A depth-first walk of the call graph, which reports each call that closes a cycle."""
-    module: Module = p.out.module
+    module = p.out.module
     reached: set[str] = set()
     for root in roots:
         if root.symbol in reached:
@@ -43,7 +43,8 @@ def _reached_functions(p: Parser, roots: list[Function]) -> set[str]:
         reached.add(root.symbol)
         path = {root.symbol: _calls(root)}
         while path:
-            call = next(path[next(reversed(path))], None)
+            innermost = next(reversed(path.values()))
+            call = next(innermost, None)
             if call is None:
                 path.popitem()
             elif (symbol := call.attrs["callee"]) in path:

@@ -121,7 +121,8 @@ def _undeclared(p: Parser, name: Token) -> NoReturn:
     text, out = name.text, p.out
     is_call = p.texts[p.at] == "("
     kind = Overloads if is_call else Operand
-    known = [key for key, entity in p.names.items() if isinstance(entity, kind) and key > "9~"]
+    keys = [key for key, entity in p.names.items() if isinstance(entity, kind)]
+    known = [key for key in keys if key[0].isidentifier()]  # the table holds numbers too
     if p.frame.name:
         p.scopes.bind(text, Invalid(), name)
     if not is_call:

@@ -78,7 +78,7 @@ def _find_tag(p: Parser, keyword: str, tag: Token, only_here: bool) -> CType | N
     if not isinstance(entity, Qualified) or (only_here and not p.scopes.declared_here(key)):
         return None
     type = entity.type
-    if keyword != (("struct", "union")[type.is_union] if isinstance(type, Record) else "enum"):
+    if keyword != (type.keyword if isinstance(type, Record) else "enum"):
         p.out.fail(f"use of '{tag.text}' with a tag type that does not match its declaration")
     return type
 
@@ -117,7 +117,7 @@ def _enum(p: Parser, name: str, found: Attributes, fixed: Scalar | None) -> Enum
 def _holding(out: Emitter, low: int, high: int, least_bits: int) -> Scalar:
     signed = low < 0
     for bits in 8, 16, 32, 64:
-        if bits >= least_bits and max(high, ~low) < 1 << bits - signed:
+        if bits >= least_bits and max(high, ~low) < 1 << (bits - signed):
             return INTEGER_TYPES[bits, signed]
     out.fail("enumeration values exceed the range of the largest integer")
 
@@ -163,8 +163,9 @@ def _member_declaration(p: Parser) -> list[_Member]:
         p.out.fail(f"a field may not be '{max(given.words)}'")
     if p.accept(";"):
         type = given.base.type
-        is_anonymous = isinstance(type, Record) and type.name == given.type_name == "anonymous"
-        return [_Member(Declarator(None, given.base, given.attributes), start)] * is_anonymous
+        if isinstance(type, Record) and type.name == given.type_name == "anonymous":
+            return [_Member(Declarator(None, given.base, given.attributes), start)]
+        return []
     members = []
     while True:
         parsed = declarator(p, given)
@@ -225,9 +226,8 @@ def _complete(
         record.members = {}
         out.fail(f"'{record}' is larger than {MAX_OBJECT_BYTES} bytes")
     record.fields = fields
-    kind = "union" if record.is_union else "struct"
     repeats = out.struct_names[record.name] = out.struct_names.get(record.name, -1) + 1
-    ir_name = f"{kind}.{record.name}" + (f".{repeats}" if repeats else "")
+    ir_name = f"{record.keyword}.{record.name}" + (f".{repeats}" if repeats else "")
     record.ir = (_union_type if record.is_union else _struct_type)(record, ir_name, layout)
     record.is_complete = True
 

@@ -125,7 +125,7 @@ def pointer_qualifiers(p: Parser, found: Attributes) -> tuple[int, Space | None]
 
 def _space(p: Parser) -> Space:
     space = Space(SPACES[p.take().text])
-    if space == "generic" != p.out.default_space:
+    if space == "generic" and p.out.default_space != "generic":
         p.out.fail("the generic address space needs OpenCL C 2.0, or 3.0 with that feature")
     return space
 

@@ -229,7 +229,7 @@ class Directives:
         return self.headers.open(found, at)
 
     def find_header(
-        self, tokens: list[Token], at: Location, next: bool
+        self, tokens: list[Token], at: Location, is_next: bool
     ) -> tuple[str, Found | None]:
         """The name in `"name"`, `<name>` or macros that give one of them, and its file."""
         if tokens and tokens[0].kind is IDENTIFIER:
@@ -240,8 +240,8 @@ class Directives:
             self._report.fatal(at, 'expected "FILENAME" or <FILENAME>')
         name = text[1 : text.index(closer, 2)]
         after = at.source.search_index if isinstance(at.source, SourceFile) else -1
-        angled = closer == ">" or (next and at.source.included_from is not None)
-        return name, self.headers.find(name, angled, at, after if next else -1)
+        angled = closer == ">" or (is_next and at.source.included_from is not None)
+        return name, self.headers.find(name, angled, at, after if is_next else -1)
 
     def _renumber(self, line: Line) -> None:
         """#line NUMBER "NAME", or the `# NUMBER "NAME" FLAGS` of preprocessed text."""

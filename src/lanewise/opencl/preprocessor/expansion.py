@@ -170,8 +170,8 @@ class Expander:
                 argument.append(token)
 
     def _check_count(self, call: _Call, macro: Macro, wanted: int) -> bool:
-        if call.arguments == [[]] and wanted == macro.is_variadic:
-            call.arguments.clear()
+        if call.arguments == [[]] and wanted == (1 if macro.is_variadic else 0):
+            call.arguments.clear()  # without named parameters, `()` is no argument at all
         if macro.is_variadic and len(call.arguments) == wanted - 1:
             call.arguments.append([])
             call.omits_rest = True

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NoReturn
 
 from lanewise.diagnostics import Diagnostic
 from lanewise.ir.core import Value
@@ -103,7 +104,7 @@ def _explain(
     types: tuple[CType, ...],
     tied: Sequence[Builtin | Callee],
     candidates: Sequence[Builtin | Callee],
-) -> None:
+) -> NoReturn:
     def likeness(candidate: Builtin | Callee) -> int:
         same = sum(a is b for a, b in zip(candidate.params, types, strict=False))
         return abs(len(candidate.params) - len(types)) * len(types) - same

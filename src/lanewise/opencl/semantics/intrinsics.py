@@ -72,7 +72,9 @@ def intrinsic(out: Emitter, name: str, arguments: list[RValue]) -> Operand:
         type = INTEGER_TYPES[int(stem[len(word) :]), False]
         rotates = word.startswith("rotate")
         values = [convert(out, argument, type, PASSING) for argument in take(1 + rotates)]
-        return RValue(type, out.op(kind, type.ir, values[:rotates] + values))
+        if rotates:  # a funnel shift with the same value in both halves
+            values.insert(0, values[0])
+        return RValue(type, out.op(kind, type.ir, values))
     if stem in _OVERFLOWS:
         return _checked_arithmetic(out, _OVERFLOWS[stem], *take(3))
     if stem in ("memcpy", "memmove", "memset"):

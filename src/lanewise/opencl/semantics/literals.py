@@ -54,7 +54,7 @@ def _integer(out: Emitter, digits: str, suffix: str) -> Literal:
         out.fail("integer literal is too large to be represented in any integer type")
     for type in (LONG, ULONG) if "l" in suffix else (INT, UINT, LONG, ULONG):
         allowed = "u" not in suffix if type.signed else "u" in suffix or digits[0] == "0"
-        if allowed and not value >> type.bits - type.signed:
+        if allowed and value.bit_length() <= type.bits - type.signed:
             return Literal(type, const(type.ir, value))
     message = "integer literal is too large for a signed integer type, interpreting as unsigned"
     out.warn(message, "implicitly-unsigned-literal")

@@ -148,7 +148,7 @@ def binary(out: Emitter, operator: str, left: Operand, right: Operand) -> Operan
     flags = 0
     if element.is_float:
         flags = out.float_flags
-        if operator == "*" and out.contracts and not a.kind is b.kind is ops.CONST:
+        if operator == "*" and out.contracts and not (a.kind is b.kind is ops.CONST):
             return Product(type, a, b)
     elif operation in _OVERFLOWING:
         flags = ops.NSW if element.signed and element is type else 0
