@@ -39,7 +39,7 @@ class _Table:
         elif op.kind is ops.LOAD:
             self.is_read = True
         elif op.kind in (ops.STORE, ops.MEMSET, ops.MEMCPY):
-            is_target = pointer is op.operands[op.kind is ops.STORE]
+            is_target = pointer is _target(op)
             self.qualifies &= is_target and not self.is_read and self.block in (None, block)
             self.writes.append(op)
             self.block = block
@@ -100,7 +100,7 @@ def _stored(table: _Table, aliasing: Aliasing) -> Const | None:
     """The content as integers, if the writes are constants at known places and leave no gap."""
     image, written = bytearray(table.size), bytearray(table.size)
     for op in table.writes:
-        place = aliasing.place(op.operands[op.kind is ops.STORE])
+        place = aliasing.place(_target(op))
         data = _bytes_written(op, aliasing)
         if data is None or place.base is not table.alloca:
             return None
@@ -116,8 +116,12 @@ def _stored(table: _Table, aliasing: Aliasing) -> Const | None:
     return aggregate(ArrayType(word, table.size // width), [const(word, n) for n in numbers])
 
 
+def _target(write: Op) -> Value:
+    return write.operands[1 if write.kind is ops.STORE else 0]
+
+
 def _bytes_written(op: Op, aliasing: Aliasing) -> bytes | None:
-    value = op.operands[op.kind is not ops.STORE]
+    value = op.operands[0 if op.kind is ops.STORE else 1]
     bits = to_bits(value) if isinstance(value, Const) else None
     if bits is None:
         return None

@@ -14,6 +14,7 @@ from lanewise.ir.types import ArrayType, PointerType, Type
 from lanewise.passes.mem2reg import mem2reg
 from lanewise.passes.pieces import leaves
 from lanewise.passes.slots import Slot, Slots, is_plain_bits
+from lanewise.passes.structured import all_regions
 
 
 def promote_as_declared(function: Function, module: Module) -> bool:
@@ -33,8 +34,9 @@ def _puns_pointer(slot: Slot) -> bool:
 
 def _irregular(function: Function, slots: Slots) -> set[Slot]:
     layout = slots.layout
-    regions = [region for op in (function, *function.walk()) for region in op.regions]
-    early = {op for region in regions for block in region.blocks[:1] for op in block.ops}
+    early = {
+        op for region in all_regions(function) for block in region.blocks[:1] for op in block.ops
+    }
     found = set()
     for value, (slot, offset) in slots.pointers.items():
         if slot.alloca.kind is not ops.ALLOCA:

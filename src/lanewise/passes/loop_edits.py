@@ -8,7 +8,7 @@ from lanewise.analysis.loops import Loop
 from lanewise.ir.builder import Builder
 from lanewise.ir.cfg import Graph, reverse_postorder
 from lanewise.ir.core import Block, Edge, Region, Value
-from lanewise.ir.rewrite import Replacements
+from lanewise.ir.rewrite import Replacements, defining_blocks
 from lanewise.ir.ssa import SSABuilder, Variable
 
 Copy = tuple[Mapping[Block, Block], Replacements]
@@ -43,7 +43,7 @@ def preheader(loop: Loop, graph: Graph, region: Region) -> Block:
 def reconnect(region: Region, copies: Mapping[Block, Sequence[Copy]]) -> None:
     """After blocks were copied, make each use of their values see the copy that ran last."""
     region.blocks = reverse_postorder(region)
-    homes = {value: block for block in copies for value in (*block.args, *block.ops)}
+    homes = defining_blocks(copies)
     for block in copies:
         homes.update((result, block) for op in block.ops for result in op.results)
     ssa, untouched = SSABuilder(region), homes.keys().isdisjoint

@@ -42,7 +42,9 @@ def lower_atomics(function: Function, module: Module) -> bool:
 
 
 def is_atomic(kind: ops.OpKind) -> bool:
-    return isinstance(kind, Builtin) and (kind.function[:4] == "atom" or kind.function in _FENCES)
+    if not isinstance(kind, Builtin):
+        return False
+    return kind.function.startswith("atom") or kind.function in _FENCES
 
 
 def lower_atomic(builder: Builder, op: Op, region: Region) -> Value:

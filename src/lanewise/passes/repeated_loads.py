@@ -8,6 +8,7 @@ from lanewise.ir import ops
 from lanewise.ir.core import Op, Value
 from lanewise.ir.module import Function, Module
 from lanewise.ir.rewrite import Replacements, replace_uses
+from lanewise.passes.structured import all_regions
 
 
 def repeated_loads(function: Function, module: Module) -> bool:
@@ -21,8 +22,7 @@ def repeated_slot_loads(function: Function, module: Module) -> bool:
 
 def _merge(function: Function, is_wanted: Callable[[Value], bool]) -> bool:
     replacements: Replacements = {}
-    regions = [region for op in (function, *function.walk()) for region in op.regions]
-    for block in [block for region in regions for block in region.blocks]:
+    for block in [block for region in all_regions(function) for block in region.blocks]:
         loads: dict[tuple[object, ...], Op] = {}
         for op in block.ops:
             if op.kind.name in ("memref.load", "affine.load") and is_wanted(op.operands[0]):

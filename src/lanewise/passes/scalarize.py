@@ -15,7 +15,7 @@ from lanewise.ir.constants import Const, int_value, undef
 from lanewise.ir.core import Argument, Block, Op, Value
 from lanewise.ir.layout import Layout
 from lanewise.ir.module import Function, Module
-from lanewise.ir.rewrite import rewrite
+from lanewise.ir.rewrite import prepending, rewrite
 from lanewise.ir.types import (
     I32,
     VOID,
@@ -70,11 +70,10 @@ class _Scalarizer:
                 if isinstance(arg.type, _COMPOUND):
                     self.scalars[arg] = [Argument(type) for _, type in self._layout_of(arg.type)]
             block.args = [scalar for arg in block.args for scalar in self._scalars_of(arg)]
-        prologue = Builder(Block())
-        for param in entry.args:
-            self._unpack(prologue, param)
-        rewrite(self.function.body, self._visit)
-        entry.ops[:0] = prologue.block.ops
+        with prepending(entry) as prologue:
+            for param in entry.args:
+                self._unpack(prologue, param)
+            rewrite(self.function.body, self._visit)
 
     def _visit(self, builder: Builder, op: Op) -> Value | None:
         for edge in op.edges:

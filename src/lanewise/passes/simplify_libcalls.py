@@ -18,7 +18,7 @@ from lanewise.ir.constants import Const, aggregate, const
 from lanewise.ir.core import NO_ATTRS, Block, Op, Value
 from lanewise.ir.module import Function, Module
 from lanewise.ir.ops import AFN, ARCP, NINF, NNAN, NSZ
-from lanewise.ir.rewrite import rewrite
+from lanewise.ir.rewrite import prepending, rewrite
 from lanewise.ir.types import F32, I32, PRIVATE, PointerType, Space, VectorType
 from lanewise.targets import ctype
 from lanewise.targets.builtins import Builtin, builtin
@@ -286,7 +286,6 @@ def _merge_sines(function: Function, module: Module, library: Library) -> bool:
                     partners[waiting.pop(other)[1]] = op
                 else:
                     waiting[op.operands[0], name] = block, op
-    slots = Builder(Block(), function.loc)
     results: dict[Op, Value] = {}
 
     def visit(builder: Builder, op: Op) -> Value | None:
@@ -305,6 +304,6 @@ def _merge_sines(function: Function, module: Module, library: Library) -> bool:
         return results.get(op)
 
     if partners:
-        rewrite(function.body, visit)
-        function.entry.ops[:0] = slots.block.ops
+        with prepending(function.entry, function.loc) as slots:
+            rewrite(function.body, visit)
     return bool(partners)

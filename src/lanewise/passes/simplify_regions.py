@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lanewise.ir import ops
 from lanewise.ir.constants import int_value
-from lanewise.ir.core import Op, Region, Value
+from lanewise.ir.core import Block, Op, Region, Value
 from lanewise.ir.module import Function, Module
 from lanewise.ir.rewrite import Replacements, replace_uses, uses
 from lanewise.passes import structured
@@ -16,7 +16,7 @@ def simplify_regions(function: Function, module: Module) -> bool:
     used = {value for op in function.walk() for value in uses(op)}
     replacements: Replacements = {}
     changed = False
-    for block in [block for region in _inner_first(function) for block in region.blocks]:
+    for block in _inner_blocks_first(function):
         kept: list[Op] = []
         for op in block.ops:
             if not op.regions:
@@ -38,7 +38,7 @@ def simplify_regions(function: Function, module: Module) -> bool:
 def hoist_from_regions(function: Function, module: Module) -> bool:
     """Move what a structured loop computes alike each time to just before it."""
     changed = False
-    for block in [block for region in _inner_first(function) for block in region.blocks]:
+    for block in _inner_blocks_first(function):
         pending, block.ops = block.ops, []
         for op in pending:
             for region in op.regions if op.kind.name in structured.LOOPS else ():
@@ -56,8 +56,9 @@ def hoist_from_regions(function: Function, module: Module) -> bool:
     return changed
 
 
-def _inner_first(function: Function) -> list[Region]:
-    return [region for op in (function, *function.walk()) for region in op.regions][::-1]
+def _inner_blocks_first(function: Function) -> list[Block]:
+    regions = reversed(structured.all_regions(function))
+    return [block for region in regions for block in region.blocks]
 
 
 def _taken_region(op: Op) -> Region | None:

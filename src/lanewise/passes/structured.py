@@ -3,6 +3,7 @@
 They are known by name here, so that the way from OpenCL C need not load their tables.
 """
 
+from lanewise.ir.core import Region
 from lanewise.ir.module import Function
 
 BRANCHES = {"scf.if", "affine.if", "scf.index_switch", "scf.execute_region", "memref.alloca_scope"}
@@ -23,3 +24,8 @@ LOOPS = {*COUNTED_LOOPS, WHILE, *_PARALLEL_LOOPS}
 
 def has_regions(function: Function) -> bool:
     return any(op.regions for block in function.body.blocks for op in block.ops)
+
+
+def all_regions(function: Function) -> list[Region]:
+    """The body and the regions at any depth in it, each before those that it holds."""
+    return [region for op in (function, *function.walk()) for region in op.regions]

@@ -99,7 +99,7 @@ CMPI = _like(
     Form("lhs:ints rhs:same(lhs) -> res:bool(lhs) @predicate:arith.cmpi", _COMPARE.format("")),
     ops.ICMP,
 )
-CMPF = _like(
+_like(
     "arith.cmpf",
     Form(
         f"lhs:floats rhs:same(lhs) -> res:bool(lhs) @predicate:arith.cmpf {FASTMATH}",

@@ -66,7 +66,7 @@ CALL = define(
     UNKNOWN,
     "call",
 )
-CALL_INDIRECT = define(
+define(
     "func.call_indirect",
     Form(
         "callee:any args:any* -> res:any*", "%callee(%args) {attrs} : !callee", rule=_call_indirect
@@ -91,4 +91,4 @@ SWITCH = define(
     TERMINATOR,
     "switch",
 )
-ASSERT = define("cf.assert", Form("arg:i1 @msg:string", "%arg, @msg {attrs}"), WRITES)
+define("cf.assert", Form("arg:i1 @msg:string", "%arg, @msg {attrs}"), WRITES)

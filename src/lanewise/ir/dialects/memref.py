@@ -78,8 +78,8 @@ def _realloc(op: Op, scope: Scope) -> None:
 
 def access(op: Op, scope: Scope) -> None:
     aligned(op, scope)
-    value_first = op.kind in (STORE, ATOMIC_RMW)
-    rank, count = len(memref_of(op.operands[value_first]).shape), len(op.operands) - 1 - value_first
+    memref, *indices = op.operands[1:] if op.kind in (STORE, ATOMIC_RMW) else op.operands
+    rank, count = len(memref_of(memref).shape), len(indices)
     require(count == rank, "incorrect number of indices, expected {} but got {}", rank, count)
 
 
@@ -294,8 +294,8 @@ _ALLOCATION = Form(
 )
 ALLOC = define("memref.alloc", _ALLOCATION, ALLOCATES)
 ALLOCA = define("memref.alloca", _ALLOCATION, ALLOCATES)
-DEALLOC = define("memref.dealloc", Form("memref:any_memref", "%memref {attrs} : !memref"), WRITES)
-REALLOC = define(
+define("memref.dealloc", Form("memref:any_memref", "%memref {attrs} : !memref"), WRITES)
+define(
     "memref.realloc",
     Form(
         f"source:memref size:index? -> res:memref {_ALIGNMENT}",
@@ -384,7 +384,7 @@ DIM = define(
         "source:any_memref index:index -> res:index", "{attrs} %source, %index : !source", rule=_dim
     ),
 )
-RANK = define("memref.rank", Form("source:any_memref -> res:index", "%source {attrs} : !source"))
+define("memref.rank", Form("source:any_memref -> res:index", "%source {attrs} : !source"))
 METADATA = define(
     "memref.extract_strided_metadata",
     Form("source:memref -> res:any*", "%source : !source -> !res {attrs}", rule=_metadata),
@@ -401,7 +401,7 @@ ASSUME_ALIGNMENT = define(
         rule=aligned,
     ),
 )
-DISTINCT_OBJECTS = define(
+define(
     "memref.distinct_objects",
     Form("values:memref* -> res:memref*", "%values {attrs} : !values", rule=_distinct_objects),
 )
@@ -417,9 +417,7 @@ _OFFSETS, _SIZES, _STRIDES = (
 )
 SLICE_SYNTAX = f"{_OFFSETS} {_SIZES} {_STRIDES}"
 CAST = define("memref.cast", Form(_CAST, f"%source {_TO}", rule=_cast))
-MEMORY_SPACE_CAST = define(
-    "memref.memory_space_cast", Form(_CAST, f"%source {_TO}", rule=_memory_space_cast)
-)
+define("memref.memory_space_cast", Form(_CAST, f"%source {_TO}", rule=_memory_space_cast))
 REINTERPRET_CAST = define(
     "memref.reinterpret_cast",
     Form(
@@ -432,7 +430,7 @@ SUBVIEW = define(
     "memref.subview",
     Form(f"source:memref {SLICE} -> res:memref", f"%source{SLICE_SYNTAX} {_TO}", rule=_subview),
 )
-VIEW = define(
+define(
     "memref.view",
     Form(
         "source:memref shift:index sizes:index* -> res:memref",
@@ -440,7 +438,7 @@ VIEW = define(
         rule=_view,
     ),
 )
-RESHAPE = define(
+define(
     "memref.reshape",
     Form(
         "source:any_memref shape:memref -> res:any_memref",

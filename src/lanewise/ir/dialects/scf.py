@@ -49,8 +49,9 @@ def _check_end(block: Block, end: OpKind, yields: Sequence[Type] | None, any_end
         leaves = any_end and last.kind.form in ("unreachable", "unknown")
         require(leaves, "expects regions to end with '{}', found '{}'", end, last.kind)
     elif yields is not None:
+        passed = last.operands[1:] if end is CONDITION else last.operands
         try:
-            require_types(last.operands[end is CONDITION :], yields, "operand")
+            require_types(passed, yields, "operand")
         except Invalid as error:
             error.at = last
             raise

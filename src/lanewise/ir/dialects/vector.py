@@ -159,7 +159,7 @@ MASK = define(
 )
 YIELD = define("vector.yield", scf.within("vector.mask"), TERMINATOR)
 
-PRINT = _op(
+_op(
     "print",
     "source:any? @punctuation:vector.punctuation? @stringLiteral:string?",
     "(?%source : !source?)(? str @stringLiteral?)(? punctuation @punctuation?) {attrs}",

@@ -61,7 +61,7 @@ def _sub(builder: Builder, op: Op) -> Value | None:
         is_minimum = number == 1 << bits_of(op.type) - 1
         return builder.binary(ops.ADD, left, -number, 0 if is_minimum else op.flags & ops.NSW)
     if left.kind is ops.ADD and right in left.operands:
-        return left.operands[left.operands[0] is right]
+        return left.operands[1 if left.operands[0] is right else 0]
     if right.kind is ops.SUB and right.operands[0] is left:
         return right.operands[1]
     return None
@@ -178,7 +178,7 @@ def _shift(builder: Builder, op: Op) -> Value | None:
 def _funnel_shift(builder: Builder, op: Op) -> Value | None:
     count = int_of(op.operands[2])
     if count is not None and count % bits_of(op.type) == 0:
-        return op.operands[op.kind is ops.FSHR]
+        return op.operands[1 if op.kind is ops.FSHR else 0]
     return None
 
 

@@ -9,9 +9,9 @@ from __future__ import annotations
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.constants import Address, Const
-from lanewise.ir.core import Block, Op, Value
+from lanewise.ir.core import Op, Value
 from lanewise.ir.module import Function, Global, Module
-from lanewise.ir.rewrite import replace_uses, users
+from lanewise.ir.rewrite import prepending, replace_uses, users
 from lanewise.ir.types import PRIVATE
 
 
@@ -26,20 +26,20 @@ def localize_private_globals(module: Module) -> None:
 
 
 def _localize(function: Function, constants: dict[str, Global]) -> None:
-    builder, used_by = Builder(Block(), function.loc), users(function)
+    used_by = users(function)
     copies: dict[str, Value] = {}
     replacements: dict[Value, Value] = {}
-    for value in used_by:
-        if not isinstance(value, Const) or not isinstance(value.value, Address):
-            continue
-        symbol, offset = value.value
-        if symbol in constants and (function.is_kernel or _is_only_read(value, used_by)):
-            if symbol not in copies:
-                copies[symbol] = _copy(builder, constants[symbol])
-            pointer = builder.offset(copies[symbol], offset)
-            replacements[value] = builder.cast(ops.ADDRSPACECAST, pointer, value.type)
-    replace_uses(function.body, replacements)
-    function.entry.ops[:0] = builder.block.ops
+    with prepending(function.entry, function.loc) as builder:
+        for value in used_by:
+            if not isinstance(value, Const) or not isinstance(value.value, Address):
+                continue
+            symbol, offset = value.value
+            if symbol in constants and (function.is_kernel or _is_only_read(value, used_by)):
+                if symbol not in copies:
+                    copies[symbol] = _copy(builder, constants[symbol])
+                pointer = builder.offset(copies[symbol], offset)
+                replacements[value] = builder.cast(ops.ADDRSPACECAST, pointer, value.type)
+        replace_uses(function.body, replacements)
 
 
 def _copy(builder: Builder, variable: Global) -> Value:
