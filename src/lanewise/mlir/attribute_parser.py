@@ -13,15 +13,13 @@ from lanewise.ir.evaluate import from_bits
 from lanewise.ir.types import F64, I1, I64, VOID, FloatType, IntType, Type, VectorType
 from lanewise.mlir.affine_parser import read_map, read_set
 from lanewise.mlir.attributes import UNIT, Dense, DenseArray, Dictionary, Opaque, SymbolRef
-from lanewise.mlir.scanner import WORD, ParseError, Scanner, token
+from lanewise.mlir.scanner import ATTRIBUTE_NAME, WORD, ParseError, Scanner, token
 from lanewise.mlir.spelling import quoted
 from lanewise.mlir.type_parser import opaque_body, read_strided, read_type
 
-_NUMBER = token(r"-?(?:0x[0-9a-fA-F]{1,4000}+|\d{1,4000}+(?:\.\d*+(?:[eE][-+]?\d++)?)?)")
-_ELEMENT = token(
-    r"true|false|-?(?:0x[0-9a-fA-F]{1,4000}+|\d{1,4000}+(?:\.\d*+(?:[eE][-+]?\d++)?)?)"
-)
-_HASHED = token(r"#[\w$.]++")
+_NUMERAL = r"-?(?:0x[0-9a-fA-F]{1,4000}+|\d{1,4000}+(?:\.\d*+(?:[eE][-+]?\d++)?)?)"
+_NUMBER = token(_NUMERAL)
+_ELEMENT = token(f"true|false|{_NUMERAL}")
 
 
 def read_attribute(s: Scanner) -> Any:
@@ -43,7 +41,7 @@ def read_attribute(s: Scanner) -> Any:
         while s.accept("::"):
             names.append(s.symbol())
         return SymbolRef(names[0], tuple(names[1:]))
-    if name := s.take(_HASHED):
+    if name := s.take(ATTRIBUTE_NAME):
         if name in s.aliases:
             return s.use_alias(name)
         if "." not in name and not s.at("<"):

@@ -33,6 +33,11 @@ def _default(op: Op, name: str, value: Any) -> None:
     op.attrs = {name: value, **op.attrs}
 
 
+def _body(op: Op) -> list[Op]:
+    """The operations of its first block, which an unverified operation may lack."""
+    return op.regions[0].blocks[0].ops if op.regions and op.regions[0].blocks else []
+
+
 def _infers(name: str, infer: Callable[..., Type], *attributes: str) -> None:
     """The result's type follows from those of the operands, and from these attributes."""
 
@@ -182,7 +187,7 @@ def _element_access(r: Reader, op: Op) -> None:
 @_completes("vector.mask")
 def _mask(r: Reader, op: Op) -> None:
     """A yield that is left out passes on what the masked operation gives."""
-    body = op.regions[0].blocks[0].ops if op.regions and op.regions[0].blocks else []
+    body = _body(op)
     if len(body) == 2 and not body[1].operands:
         body[1].operands = list(body[0].results)
 
@@ -190,7 +195,7 @@ def _mask(r: Reader, op: Op) -> None:
 @_completes("scf.parallel")
 def _parallel(r: Reader, op: Op) -> None:
     """Until 2023, each reduction was an operation of its own before an scf.yield."""
-    body = op.regions[0].blocks[0].ops if op.regions and op.regions[0].blocks else []
+    body = _body(op)
     if body and body[-1].kind is scf.YIELD:
         reductions = [inner for inner in body if inner.kind is scf.REDUCE]
         last = Op(

@@ -32,6 +32,7 @@ def check_data_layout(text: str) -> None:
             "parameters" if is_pointer else "entries",
             key,
         )
-        alignments = [int(number) for number in re.findall(r"\d{1,18}", values)][is_pointer:][:2]
+        numbers = [int(number) for number in re.findall(r"\d{1,18}", values)]
+        alignments = numbers[1:3] if is_pointer else numbers[:2]  # a pointer's size comes first
         message = "preferred alignment is expected to be at least as large as ABI alignment"
         require(alignments == sorted(alignments), message)

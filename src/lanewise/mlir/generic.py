@@ -91,7 +91,8 @@ def _regroup(op: Op, form: Form, attrs: dict[str, Any]) -> None:
     if op.kind in _ONCE_FLAGGED and len(op.operands) == len(form.operands) + 1:
         *op.operands, flag = op.operands
         require(flag in (FALSE, TRUE), "needs a constant as its last operand")
-        op.flags |= ops.VOLATILE * (flag is TRUE and op.type is VOID)
+        if flag is TRUE and op.type is VOID:
+            op.flags |= ops.VOLATILE
     if op.kind is ops.GEP:
         _merge_indices(op, _sizes(attrs, "rawConstantIndices"))
     elif op.kind.form == "br":

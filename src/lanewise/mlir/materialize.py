@@ -56,6 +56,12 @@ def _count(type: Type) -> int:
     return len(type.fields) if isinstance(type, StructType) else getattr(type, "count", 0)
 
 
+def _is_too_long(type: Type) -> bool:
+    """Whether it is a vector whose elements a `Const` cannot list."""
+    is_long = isinstance(type, VectorType) and type.count > MAX_VECTOR_ELEMENTS
+    return is_long or isinstance(type, ScalableType)
+
+
 def to_constant(attribute: Any, type: Type) -> Const | None:
     """The constant of that type that an attribute gives, if it can be one."""
     if isinstance(attribute, Const) and attribute.type is type:
@@ -81,8 +87,7 @@ def from_elements(type: Type, values: Sequence[Const]) -> Const | None:
     """Nested arrays and vectors of these numbers, or of this one number."""
     levels, count = [], 1
     while isinstance(type, ArrayType | VectorType):
-        too_long = isinstance(type, VectorType) and type.count > MAX_VECTOR_ELEMENTS
-        if too_long or isinstance(type, ScalableType):
+        if _is_too_long(type):
             return None
         levels.append(type)
         count *= type.count
@@ -93,7 +98,7 @@ def from_elements(type: Type, values: Sequence[Const]) -> Const | None:
         return None
     if not count or (levels and items == [zero(type)]):
         return zero(levels[0])
-    if len(items) < count > MAX_REPEATED_ELEMENTS:
+    if len(items) < count and count > MAX_REPEATED_ELEMENTS:
         return None
     for level in reversed(levels):
         items = items * level.count if len(items) == 1 else items
@@ -124,8 +129,7 @@ def to_attribute(constant: Const) -> Any:
 def defined_constant(op: Op) -> Const | None:
     """The constant that an operation of MLIR's stands for."""
     type = op.type
-    is_long = isinstance(type, VectorType) and type.count > MAX_VECTOR_ELEMENTS
-    if is_long or isinstance(type, ScalableType):
+    if _is_too_long(type):
         return None
     if op.kind is llvm_extras.ADDRESS_OF:
         return address(type, op.attrs["global_name"]) if isinstance(type, PointerType) else None

@@ -20,6 +20,8 @@ from lanewise.targets.ctype import (
     Vector,
 )
 
+_MALFORMED = "has a malformed 'lanewise.parameter'"
+
 
 def encode(parameter: Parameter) -> tuple[Any, ...]:
     name, type, type_name, qualifiers = parameter
@@ -57,7 +59,7 @@ def decode(attribute: Any) -> Parameter:
     match attribute:
         case str(name), type, str(type_name), int(qualifiers):
             return Parameter(name, _decode(type), type_name, qualifiers)
-    raise Invalid("has a malformed 'lanewise.parameter'")
+    raise Invalid(_MALFORMED)
 
 
 def _decode(attribute: Any) -> CType:
@@ -82,18 +84,24 @@ def _decode(attribute: Any) -> CType:
             return Pointer(_decode(pointee), Space(space), qualifiers)
         case "record", str(name):
             return Record(name, False)
-        case "record", str(name), bool(is_union), int(size), int(
-            alignment
-        ), StructType() as ir, tuple(fields):
+        case (
+            "record",
+            str(name),
+            bool(is_union),
+            int(size),
+            int(alignment),
+            StructType() as ir,
+            tuple(fields),
+        ):
             record = Record(name, is_union)
             record.size, record.alignment, record.ir, record.is_complete = size, alignment, ir, True
             record.fields = [_field(field) for field in fields]
             return record
-    raise Invalid("has a malformed 'lanewise.parameter'")
+    raise Invalid(_MALFORMED)
 
 
 def _field(attribute: Any) -> Field:
     match attribute:
         case str(name), type, int(offset):
             return Field(name, _decode(type), offset)
-    raise Invalid("has a malformed 'lanewise.parameter'")
+    raise Invalid(_MALFORMED)

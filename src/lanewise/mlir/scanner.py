@@ -33,6 +33,7 @@ WORD = token(r"[A-Za-z_][\w$.]*+")
 STRING = token(_QUOTED)
 INTEGER = token(r"-?\s*(?:0x[0-9a-fA-F]{1,4000}+|\d{1,4000}+)")
 SYMBOL = token(rf"@(?:[A-Za-z_][\w$.]*+|{_QUOTED})")
+ATTRIBUTE_NAME = token(r"#[\w$.]++")
 _NESTING = re.compile(rf"{_QUOTED}|->|>=|[\"<>()\[\]{{}}]|[#!][\w$.]++(?!<)")
 _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|.)", re.DOTALL)
 _ESCAPES = {b"n": b"\n", b"t": b"\t", b'"': b'"', b"\\": b"\\"}

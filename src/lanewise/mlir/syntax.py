@@ -70,7 +70,7 @@ class Syntax:
         self.form = form
         self.directives = directives
         self.written = {SEGMENTS}
-        parts = [(space, part) for space, part in _PART.findall(text)]
+        parts = _PART.findall(text)
         first = next(i for i, (_, part) in enumerate(parts) if part != "(?")
         parts[first] = ("" if parts[first][1] == "(" else " "), parts[first][1]
         self.elements = self._sequence(iter(parts))

@@ -36,7 +36,7 @@ from lanewise.ir.types import (
 )
 from lanewise.mlir.affine_parser import read_map
 from lanewise.mlir.attributes import Opaque
-from lanewise.mlir.scanner import WORD, ParseError, Scanner, token
+from lanewise.mlir.scanner import ATTRIBUTE_NAME, WORD, ParseError, Scanner, token
 from lanewise.mlir.spelling import Speller, handle_text, quoted
 from lanewise.targets import handles
 
@@ -45,7 +45,6 @@ MAX_INTEGER_BITS = 4096
 _WHOLE = token(r"[\w.!$]++(?:<(?:[^<>]++|<[^<>]*+>)*+>)?(?!\s*<)")
 _NAME = token(r"!?[A-Za-z_$][\w$.]*+")
 _SIZE = token(r"(?:\d{1,18}|\?|\*|\[\s*\d{1,18}\s*\])\s*x")
-_ATTRIBUTE_NAME = token(r"#[\w$.]++")
 _INTEGER = re.compile(r"([su]?)i(\d{1,9})").fullmatch
 _SMALL_FLOAT = re.compile(r"f([468])E\dM\d\w*").fullmatch
 
@@ -201,7 +200,7 @@ def _layout_or_space(s: Scanner) -> Hashable:
         for word in (",", "strides", ":"):
             s.expect(word)
         return Strided(tuple(s.enclosed("[]", lambda: _extent(s))), offset)
-    if name := s.take(_ATTRIBUTE_NAME):
+    if name := s.take(ATTRIBUTE_NAME):
         if name in s.aliases:
             value = s.use_alias(name)
             plain = isinstance(value, Strided | AffineMap | Opaque) or value.__class__ is int

@@ -96,14 +96,16 @@ def _read_for(r: Reader, draft: Draft) -> None:
 
 
 def _write_bound(w: Writer, op: Op, word: str, side: str, values: Sequence[Value]) -> str:
-    map = op.attrs[f"{side}BoundMap"]
+    name = f"{side}BoundMap"
+    map = op.attrs[name]
     if map == _SYMBOL:
         return w.values(values)
+    applied = f"{map}{_write_inputs(w, op, name, side)}"
     if len(map.results) > 1:
-        return f"{word} {map}{_write_inputs(w, op, f'{side}BoundMap', side)}"
+        return f"{word} {applied}"
     if not values and isinstance(map.results[0], int):
         return str(map.results[0])
-    return f"{map}{_write_inputs(w, op, f'{side}BoundMap', side)}"
+    return applied
 
 
 def _write_for(w: Writer, op: Op) -> str:

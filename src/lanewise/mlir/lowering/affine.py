@@ -73,7 +73,7 @@ def _extreme(b: Builder, kind: OpKind, map: AffineMap, inputs: Sequence[Value]) 
 
 
 def _become(op: Op, kind: OpKind, operands: Sequence[Value]) -> None:
-    own = {"map", "lowerBoundMap", "upperBoundMap", "step", "condition", "operandSegmentSizes"}
+    own = {"map", "lowerBoundMap", "upperBoundMap", "step", "condition", SEGMENTS}
     op.kind, op.operands = kind, operands
     op.attrs = {name: value for name, value in op.attrs.items() if name not in own}
 

@@ -101,7 +101,8 @@ def _rounded_division(c: Conversion, op: Op, type: Type, left: Value, right: Val
 @ARITH("arith.addui_extended arith.subui_extended arith.mulsi_extended arith.mului_extended")
 def _extended(c: Conversion, op: Op) -> Sequence[Value]:
     pairs = zip(*[rows.split(c, value) for value in op.operands], strict=True)
-    halves = [_with_high_part(c, op.kind.name[6:11], *pair) for pair in pairs]
+    name = op.kind.name.removeprefix("arith.").removesuffix("_extended")
+    halves = [_with_high_part(c, name, *pair) for pair in pairs]
     return [
         rows.join(c, result.type, [both[i] for both in halves])
         for i, result in enumerate(op.results)
@@ -120,9 +121,8 @@ def _with_high_part(b: Builder, name: str, left: Value, right: Value) -> tuple[V
     product = b.op(
         ops.MUL, wide, [b.resize(value, wide, name == "mulsi") for value in (left, right)]
     )
-    return b.cast(ops.TRUNC, product, left.type), b.cast(
-        ops.TRUNC, b.binary(ops.LSHR, product, bits), left.type
-    )
+    low = b.cast(ops.TRUNC, product, left.type)
+    return low, b.cast(ops.TRUNC, b.binary(ops.LSHR, product, bits), left.type)
 
 
 def convert_float(b: Builder, value: Value, type: Type) -> Value:

@@ -157,15 +157,19 @@ def _subscript(c: Conversion, op: Op) -> Replacement:
 def check_equal(
     c: Conversion, found: Sequence[Value], wanted: Sequence[Value], message: str
 ) -> None:
-    for first, second in zip(found, wanted, strict=True) if c.checked else ():
+    if not c.checked:
+        return
+    for first, second in zip(found, wanted, strict=True):
         if first is not second:
             c.check(c.icmp("eq", first, second), message, first, second)
 
 
 def check_allocation(c: Conversion, sizes: Sequence[Value], element: Type) -> None:
     """No size is negative, and their product does not wrap."""
+    if not c.checked:
+        return
     room: Value = const(I64, _HUGE // max(c.module.layout.size(element), 1))
-    for size in sizes if c.checked else ():
+    for size in sizes:
         c.check(c.icmp("ule", size, room), "a memref cannot have a dimension of size {}", size)
         room = c.binary(ops.UDIV, room, c.binary(ops.UMAX, size, 1))
 

@@ -141,11 +141,9 @@ class Conversion(Builder):
                 return struct(I64, self.default_pointer)
             case MemRefType() if type.strided is not None:
                 self.type(type.element)
-                pointer, lists = (
-                    PointerType(self.space(type)),
-                    [ArrayType(I64, len(type.shape))] * 2,
-                )
-                return struct(pointer, pointer, I64, *(lists if type.shape else ()))
+                pointer = PointerType(self.space(type))
+                lists = [ArrayType(I64, len(type.shape))] * 2 if type.shape else []
+                return struct(pointer, pointer, I64, *lists)
             case FunctionType():
                 return self.default_pointer
         if is_llvm(type) and not isinstance(type, VectorType):

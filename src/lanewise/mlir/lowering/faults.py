@@ -49,6 +49,12 @@ def guard(module: Module) -> list[Site]:
     return sites
 
 
+def stack_top(b: Builder) -> Value:
+    """The stack pointer, as a number."""
+    top = b.append(ops.INTRINSIC, POINTER, (), {"intrin": "llvm.stacksave.p0"})
+    return b.cast(ops.PTRTOINT, top, I64)
+
+
 def _recursive(functions: Sequence[Function]) -> set[str]:
     """Those from which a cycle of calls can be reached."""
     calls = {
@@ -168,10 +174,7 @@ class _Guard:
         self.leave_unless(b, holds, [const(I64, len(self.sites)), *numbers])
 
     def check_stack(self, b: Builder, count: Value, size: int, loc: Location | None) -> None:
-        top = b.append(ops.INTRINSIC, POINTER, (), {"intrin": "llvm.stacksave.p0"})
-        room = b.binary(
-            ops.SUB, b.cast(ops.PTRTOINT, top, I64), b.load(I64, b.gep(I64, self.record, [1]), 8)
-        )
+        room = b.binary(ops.SUB, stack_top(b), b.load(I64, b.gep(I64, self.record, [1]), 8))
         fits = b.icmp("ult", count, b.binary(ops.UDIV, b.binary(ops.SMAX, room, 0), max(size, 1)))
         self.check(b, fits, "the stack is full: calls or allocations go too deep", (), loc)
 

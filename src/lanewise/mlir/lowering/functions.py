@@ -17,7 +17,7 @@ from lanewise.ir.dialects.llvm_rules import member_at
 from lanewise.ir.dialects.scf import types_of
 from lanewise.ir.dialects.types import MemRefType
 from lanewise.ir.module import Function, Global
-from lanewise.ir.rewrite import Replacements, replace_uses
+from lanewise.ir.rewrite import Replacements, prepending, replace_uses
 from lanewise.ir.types import I8, I32, VOID, ArrayType, FunctionType, StructType, Type, struct
 from lanewise.mlir.lowering.conversion import CHECK, Conversion, Patterns
 from lanewise.mlir.lowering.descriptor import (
@@ -83,15 +83,13 @@ def convert_signature(c: Conversion, function: Function) -> None:
 def _retype_arguments(
     c: Conversion, function: Function, block: Block, groups: Sequence[Sequence[Type]]
 ) -> None:
-    old_args, body = block.args, block.ops
-    block.args, block.ops = [], []
-    c.block, c.loc = block, function.loc
+    old_args, block.args = block.args, []
     replacements: Replacements = {}
-    for old, group in zip(old_args, groups, strict=True):
-        replacements[old] = c.restore(
-            _received(c, [block.add_arg(type) for type in group], old.type), old.type
-        )
-    block.ops += body
+    with prepending(block) as start:
+        c.block, c.loc = start.block, function.loc
+        for old, group in zip(old_args, groups, strict=True):
+            whole = _received(c, [block.add_arg(type) for type in group], old.type)
+            replacements[old] = c.restore(whole, old.type)
     replace_uses(function.body, replacements)
 
 
@@ -182,7 +180,7 @@ def _call(c: Conversion, op: Op) -> Replacement:
     args = [field for value in op.operands for field in _passed(c, c.get(value), value.type)]
     types = types_of(op.results)
     attrs = {"callee": op.attrs["callee"]} if op.kind is func.CALL else {}
-    call = c.append(ops.CALL, (*_results(c, types), VOID)[0], args, attrs)
+    call = c.append(ops.CALL, _results(c, types)[0] if types else VOID, args, attrs)
     values = (
         [c.extract_value(call, i) for i in range(len(types))] if len(types) > 1 else call.results
     )
@@ -206,17 +204,17 @@ def convert_block_arguments(c: Conversion, function: Function) -> None:
         if not all(c.converts(types_of(block.args)) for block in blocks):
             continue
         for block in blocks:
-            c.block = Block()
-            for i, old in enumerate(block.args):
-                if c.type(old.type) is not old.type:
-                    block.args[i] = Argument(c.type(old.type))
-                    replacements[old] = c.restore(block.args[i], old.type)
-            block.ops[:0] = c.block.ops
-        for c.block in region.blocks:
-            if c.block.edges:
-                last = c.block.ops.pop()
+            with prepending(block) as start:
+                c.block = start.block
+                for i, old in enumerate(block.args):
+                    if c.type(old.type) is not old.type:
+                        block.args[i] = Argument(c.type(old.type))
+                        replacements[old] = c.restore(block.args[i], old.type)
+        for block in region.blocks:
+            if block.edges:
+                c.block, last = block, block.ops.pop()
                 last.edges = [Edge(edge.block, c.get_all(edge.args)) for edge in last.edges]
-                c.block.ops.append(last)
+                block.ops.append(last)
     replace_uses(function.body, replacements)
 
 

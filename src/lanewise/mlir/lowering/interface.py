@@ -21,7 +21,7 @@ from lanewise.ir.module import Function, Global, Module
 from lanewise.ir.rewrite import clone_symbol, reachable_symbols, users
 from lanewise.ir.types import I32, I64, FloatType, FunctionType, IntType, PointerType, Type
 from lanewise.mlir.lowering.conversion import Conversion
-from lanewise.mlir.lowering.faults import POINTER
+from lanewise.mlir.lowering.faults import POINTER, stack_top
 
 STACK_BYTES = 4 << 20
 
@@ -134,9 +134,8 @@ def add_entry_point(module: Module, function: Function, interface: Interface) ->
     entry.arg_attrs = [{"llvm.noalias": True} for _ in range(3)] + [{}]
     b = Builder(entry.add_entry())
     record, given, results, are_disjoint = entry.params
-    top = b.append(ops.INTRINSIC, POINTER, (), {"intrin": "llvm.stacksave.p0"})
     b.store(const(I64, 0), record, 8)
-    floor = b.binary(ops.SUB, b.cast(ops.PTRTOINT, top, I64), STACK_BYTES)
+    floor = b.binary(ops.SUB, stack_top(b), STACK_BYTES)
     b.store(floor, b.gep(I64, record, [1]), 8)
     args, offset = [record], 0
     for type in function.signature.params[1:]:
@@ -147,7 +146,8 @@ def add_entry_point(module: Module, function: Function, interface: Interface) ->
         callees.insert(0, twin)
     blocks = [entry.body.add_block() for _ in callees]
     b.cond_br(b.icmp("ne", are_disjoint, 0), blocks[0], blocks[-1])
-    for b.block, callee in zip(blocks, callees, strict=True):
+    for block, callee in zip(blocks, callees, strict=True):
+        b.block = block
         call, offset = b.call(callee, args), 0
         for i, slot in enumerate(interface.results):
             value = b.extract_value(call, i) if len(interface.results) > 1 else call

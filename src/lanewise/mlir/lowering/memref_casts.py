@@ -8,7 +8,6 @@ from lanewise.ir import ops
 from lanewise.ir.constants import const
 from lanewise.ir.core import Op, Value
 from lanewise.ir.dialects import memref
-from lanewise.ir.dialects.forms import mixed
 from lanewise.ir.dialects.memref import memref_of
 from lanewise.ir.dialects.types import MemRefType
 from lanewise.ir.types import I64, VOID
@@ -25,7 +24,7 @@ from lanewise.mlir.lowering.descriptor import (
     word_pointer,
 )
 from lanewise.mlir.lowering.memref import as_ranked, element_alignment
-from lanewise.mlir.lowering.views import Geometry, geometry_of
+from lanewise.mlir.lowering.views import Geometry, geometry_of, slice_lists
 from lanewise.mlir.rewriting import Replacement
 
 MEMREF_CASTS = Patterns()
@@ -94,10 +93,7 @@ def _strided_view(c: Conversion, op: Op) -> Value:
     )
     view = source._replace(offset=offset, sizes=sizes, strides=strides).fixed_by(type)
     if c.checked and op.kind is memref.SUBVIEW:
-        lists = [
-            c.get_all(mixed(op, name, f"static_{name}")) for name in ("offsets", "sizes", "strides")
-        ]
-        bounds.check_slice(c, source.sizes, *lists)
+        bounds.check_slice(c, source.sizes, *map(c.get_all, slice_lists(op)))
     elif c.checked and op.kind is memref.REINTERPRET_CAST:
         # How far a bare base or an unranked memref reaches is not known.
         whole = c.origin(op.operands[0])

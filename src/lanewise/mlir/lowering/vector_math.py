@@ -164,7 +164,7 @@ def _multi_reduction(c: Conversion, op: Op) -> Value:
 @VECTOR_MATH("vector.reduction")
 def _reduction(c: Conversion, op: Op) -> Value:
     (kind, name), (row, *start) = _kinds(op), c.get_all(op.operands)
-    type, flags = row.type.scalar, op.flags * (name[0] == "f")
+    type, flags = row.type.scalar, op.flags if name.startswith("f") else 0
     if c.mask is not None:
         row = c.select(c.get(c.mask), row, _neutral(name, row.type))
     if name in ("fadd", "fmul"):

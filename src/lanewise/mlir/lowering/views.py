@@ -26,6 +26,11 @@ class Geometry(NamedTuple):
     strides: Sequence[Value]
 
 
+def slice_lists(op: Op) -> list[list[Value]]:
+    """The offsets, sizes and strides that a subview or reinterpret_cast is given."""
+    return [mixed(op, name, f"static_{name}") for name in SLICE_LISTS]
+
+
 def geometry_of(b: Builder, op: Op, source: Geometry, get: Callable[[Value], Value]) -> Geometry:
     """That of a view, from its source's. `get` gives an index in the type of those numbers."""
 
@@ -151,8 +156,6 @@ def _known_metadata(b: Builder, source: Value) -> list[Value] | None:
     if is_cast and memref_of(inner).strided and memref_of(inner).is_ranked:
         base, *numbers = _metadata(b, inner)
         if source.kind is memref.REINTERPRET_CAST:
-            numbers = [
-                value for name in SLICE_LISTS for value in mixed(source, name, f"static_{name}")
-            ]
+            numbers = [value for values in slice_lists(source) for value in values]
         return [base, *_fixed(type, numbers)]
     return None
