@@ -1,1 +1,1 @@
-"""What the AMDGPU and PTX back ends share: checks, kernel entries, pointers and intrinsics."""
+"""What the AMDGPU and PTX back ends share: checks, kernel entries and intrinsics."""

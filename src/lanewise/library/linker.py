@@ -72,7 +72,8 @@ def _compiled(overload: Builtin, target: str, pointer_bits: int) -> tuple[Functi
     module.remove({sources.ENTRY})
     function.symbol = f"__lanewise{mangle(overload.function, overload.params, SPIR)}"
     function.linkage = "internal"
-    for op in module.add(function), *module.walk():
+    module.add(function)
+    for op in function, *module.walk():
         op.loc = None
     return function, module
 

@@ -18,9 +18,9 @@ from lanewise.diagnostics import CompileError
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.constants import Address, Const, const
-from lanewise.ir.core import Block, Op, Value
+from lanewise.ir.core import Op, Value
 from lanewise.ir.module import Function, Global, Module
-from lanewise.ir.rewrite import rewrite
+from lanewise.ir.rewrite import prepending, rewrite
 from lanewise.ir.types import (
     CONSTANT,
     F64,
@@ -73,10 +73,9 @@ class _Printer:
         self.texts = {symbol.symbol: symbol for symbol in module.globals if _is_text(symbol)}
         self.strings: dict[Global, int] = {}
         self.calls: list[tuple[Operand, ...]] = []
-        builder = Builder(Block())
-        self.barriers = builder.alloca(I64, 8)
-        builder.store(const(I64, 0), self.barriers, 8, ops.TRUSTED)
-        kernel.entry.ops[:0] = builder.block.ops
+        with prepending(kernel.entry) as builder:
+            self.barriers = builder.alloca(I64, 8)
+            builder.store(const(I64, 0), self.barriers, 8, ops.TRUSTED)
 
     def visit(self, builder: Builder, op: Op) -> Value | None:
         if op.kind.name == "cl.barrier":

@@ -13,9 +13,9 @@ from lanewise.diagnostics import CompileError
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.constants import aggregate, const, zero
-from lanewise.ir.core import Block, Op, Value
+from lanewise.ir.core import Op, Value
 from lanewise.ir.module import Function, Global, Module
-from lanewise.ir.rewrite import rewrite
+from lanewise.ir.rewrite import prepending, rewrite
 from lanewise.ir.types import (
     F64,
     GENERIC,
@@ -44,8 +44,6 @@ _SHORT_LENGTHS = {"hh": I8, "h": I16}
 
 
 def lower_printf(function: Function, module: Module) -> None:
-    prologue = Builder(Block())
-
     def visit(builder: Builder, op: Op) -> Value | None:
         if op.kind.name != "cl.printf":
             return None
@@ -55,8 +53,8 @@ def lower_printf(function: Function, module: Module) -> None:
             failed = builder.binary(ops.OR, failed, builder.binary(ops.ASHR, result, 31))
         return failed
 
-    if rewrite(function.body, visit):
-        function.entry.ops[:0] = prologue.block.ops
+    with prepending(function.entry) as prologue:
+        rewrite(function.body, visit)
 
 
 def _calls(builder: Builder, op: Op, module: Module) -> Iterator[tuple[str, list[Value]]]:

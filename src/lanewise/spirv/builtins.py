@@ -136,7 +136,8 @@ def _load_or_store(body: Body, op: Op) -> int:
         place = body.typed("PtrAccessChain", type, (operands[2], distance))
         name, operands[1:] = "vstore_half", (body.number(0, offset.type), place)
     if name != stem:
-        literals += [int(stem[len(name) :])] if name.startswith("vload") else []
+        if name.startswith("vload"):
+            literals.append(int(stem.removeprefix(name)))
         name += "n"
     if rounding:
         literals.append(ROUNDING[f"RT{rounding.upper()}"])

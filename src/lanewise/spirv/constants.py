@@ -39,7 +39,7 @@ def literal_words(type: Type, bits: int) -> tuple[int, ...]:
 
 
 class Variable:
-    """A global variable, and the others that its initializer points to, at any remove."""
+    """A global variable, and the others that its initializer points to directly."""
 
     def __init__(self, id: int, space: Space, pointee: Type, reaches: list[Variable]) -> None:
         self.id = id

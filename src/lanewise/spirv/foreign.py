@@ -79,24 +79,22 @@ def writer_for(callee: Function) -> Writer | None:
         return None
     if name in _OVERLOADED:
         return partial(write_call, _OVERLOADED[name], ())
-    return (
-        _extension_writer(name, callee)
-        if name.startswith(_EXTENSIONS)
-        else enqueue.WRITERS.get(name)
-    )
+    if name.startswith(_EXTENSIONS):
+        return _extension_writer(name, callee)
+    return enqueue.WRITERS.get(name)
 
 
 def _extension_writer(name: str, callee: Function) -> Writer | None:
     writer = builtins.writer_for(name)
+    if writer is None:
+        return None
     try:
         params = demangle(callee.symbol, SPIR).params
     except ManglingError:
         return None
-    if writer and tuple(param.ir for param in params) != callee.signature.params:
+    if tuple(param.ir for param in params) != callee.signature.params:
         raise Inexpressible("its operands do not have the types that its name gives them")
-    return writer and partial(
-        _as_kind, writer, Builtin(name, params, ctype.VOID, Row(name, "")), {}
-    )
+    return partial(_as_kind, writer, Builtin(name, params, ctype.VOID, Row(name, "")), {})
 
 
 def _spirv_writer(name: str) -> Writer:

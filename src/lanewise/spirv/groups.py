@@ -11,7 +11,9 @@ from lanewise.spirv.builtins import arguments, builtin_of, element_of
 from lanewise.spirv.grammar import GROUP_OPERATION, INSTRUCTIONS, SCOPE, SEMANTICS
 
 # By the values of OpenCL C's memory_scope.
-_MEMORY_SCOPES = "Invocation", "Workgroup", "Device", "CrossDevice", "Subgroup"
+_MEMORY_SCOPES: dict[int | None, str] = dict(
+    enumerate(("Invocation", "Workgroup", "Device", "CrossDevice", "Subgroup"))
+)
 _FENCE_FLAGS = {1: "WorkgroupMemory", 2: "CrossWorkgroupMemory", 4: "ImageMemory"}
 
 # The instruction, whether the first operand is a truth value, and whether the result is one.
@@ -91,9 +93,8 @@ def _barrier(body: Body, op: Op) -> int:
     memories = sum(SEMANTICS[name] for flag, name in _FENCE_FLAGS.items() if flags & flag)
     semantics = memories and memories | SEMANTICS["SequentiallyConsistent"]
     seen_by = _group(op)
-    for number in scope:
-        known = number is not None and 0 <= number < len(_MEMORY_SCOPES)
-        seen_by = SCOPE[_MEMORY_SCOPES[number or 0] if known else "CrossDevice"]
+    if scope:
+        seen_by = SCOPE[_MEMORY_SCOPES.get(scope[0], "CrossDevice")]
     return body.effect("ControlBarrier", *map(body.number, (_group(op), seen_by, semantics)))
 
 
@@ -143,7 +144,8 @@ def _parse_fold(action: str) -> tuple[str, int, str] | None:
     action = action.removeprefix("non_uniform_")
     for prefix, operation in _FOLDS.items():
         operator = action.removeprefix(prefix)
-        if operator != action and family + _OPERATORS.get(operator, "?")[0] in INSTRUCTIONS:
+        is_fold = action.startswith(prefix) and operator in _OPERATORS
+        if is_fold and family + _OPERATORS[operator][0] in INSTRUCTIONS:
             return family, GROUP_OPERATION[operation], operator
     return None
 

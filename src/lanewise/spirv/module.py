@@ -144,7 +144,10 @@ def _write_modes(sections: Sections, kernel: Callee, id: int) -> None:
     if "FMul" in unfused and unfused & {"FAdd", "FSub"}:
         modes["ContractionOff"] = []
     for mode, literals in modes.items():
-        count = 3 if mode in _SIZE_MODES.values() else mode.startswith(("Subgroup", "Vec"))
+        if mode in _SIZE_MODES.values():
+            count = 3
+        else:
+            count = 1 if mode.startswith(("Subgroup", "Vec")) else 0
         if len(literals) != count or (count == 3 and not all(0 < n < 1 << 32 for n in literals)):
             raise Inexpressible(f"the execution mode {mode} cannot be {list(literals)}")
         if mode.startswith("Subgroup"):

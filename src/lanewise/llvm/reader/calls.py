@@ -96,9 +96,10 @@ class Calls:
 
     def _in_private(self, builder: Builder, pointer: Value, type: Type) -> Value:
         """The IR passes structs from private memory only."""
-        for source in (pointer, *pointer.operands[: pointer.kind is ops.ADDRSPACECAST]):
-            if source.type is POINTERS[PRIVATE]:
-                return source
+        if pointer.type is POINTERS[PRIVATE]:
+            return pointer
+        if pointer.kind is ops.ADDRSPACECAST and pointer.operands[0].type is POINTERS[PRIVATE]:
+            return pointer.operands[0]
         copy = builder.alloca(type, self.layout.alignment(type))
         size = const(self.layout.index_type, self.layout.size(type))
         builder.append(ops.MEMCPY, VOID, [copy, pointer, size])

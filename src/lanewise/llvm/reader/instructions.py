@@ -134,7 +134,7 @@ class InstructionReader(dict[str, Read]):
     def _listed(self, kind: OpKind, text: str) -> Value:
         flags, rest = self.flags(text)
         operands = self._operands(split(rest))
-        type = operands[kind is ops.SELECT].type
+        type = operands[1 if kind is ops.SELECT else 0].type
         if kind is ops.EXTRACTELEMENT:
             type = type.scalar
         return self.builder.append(kind, type, operands, NO_ATTRS, flags)
@@ -188,14 +188,16 @@ class InstructionReader(dict[str, Read]):
 
     def _load(self, text: str) -> Value:
         flags, rest = self.flags(text)
-        (type, pointer), attrs = self._access(rest, *["ordering"] * bool(flags & ops.ATOMIC))
+        orderings = ("ordering",) if flags & ops.ATOMIC else ()
+        (type, pointer), attrs = self._access(rest, *orderings)
         return self.builder.append(
             ops.LOAD, self.types[type], [self.operand(pointer)], attrs, flags
         )
 
     def _store(self, text: str) -> Value:
         flags, rest = self.flags(text)
-        items, attrs = self._access(rest, *["ordering"] * bool(flags & ops.ATOMIC))
+        orderings = ("ordering",) if flags & ops.ATOMIC else ()
+        items, attrs = self._access(rest, *orderings)
         return self.builder.append(ops.STORE, VOID, self._operands(items), attrs, flags)
 
     def _atomicrmw(self, text: str) -> Value:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from lanewise.diagnostics import CompileError, Location, Source
 from lanewise.ir import ops
-from lanewise.ir.builder import Builder
 from lanewise.ir.constants import Const
-from lanewise.ir.core import Block, Value
+from lanewise.ir.core import Value
 from lanewise.ir.module import Function, Global, Module
+from lanewise.ir.rewrite import prepending
 from lanewise.ir.types import GENERIC, POINTERS, PRIVATE
 from lanewise.ir.verifier import verify
 from lanewise.llvm.reader.body import BodyReader
@@ -155,16 +155,17 @@ class _ModuleReader:
         variable.initializer = value
 
     def _read_body(self, function: Function, definition: Definition) -> None:
-        entry, prelude = function.add_entry(), Builder(Block(), function.loc)
-        self.constants.prelude = prelude
+        entry = function.add_entry()
         self.instructions.defined.clear()
-        params: dict[str, Value] = {}
-        for param, (name, written) in zip(entry.args, definition.params, strict=True):
-            was_generic = written is POINTERS[GENERIC] and param.type is POINTERS[PRIVATE]
-            params[name] = prelude.cast(ops.ADDRSPACECAST, param, written) if was_generic else param
-        reader = BodyReader(self.instructions, self.lines, self.nodes, self._locate)
-        reader.read(function, definition.line + 1, params)
-        entry.ops[:0] = prelude.block.ops
+        with prepending(entry, function.loc) as prelude:
+            self.constants.prelude = prelude
+            params: dict[str, Value] = {}
+            for param, (name, written) in zip(entry.args, definition.params, strict=True):
+                params[name] = param
+                if written is POINTERS[GENERIC] and param.type is POINTERS[PRIVATE]:
+                    params[name] = prelude.cast(ops.ADDRSPACECAST, param, written)
+            reader = BodyReader(self.instructions, self.lines, self.nodes, self._locate)
+            reader.read(function, definition.line + 1, params)
 
     def _note_language(self) -> None:
         def first(name: str) -> tuple[int, ...]:

@@ -115,8 +115,8 @@ class Symbols(dict[str, Symbol]):
         name = name_of(reference)
         if reference[1:].isdigit():
             name = f"unnamed.{name}"
-        while reference[1:].isdigit() and f"@{name}" in self.places:
-            name += "."
+            while f"@{name}" in self.places:
+                name += "."
         return self.module.fresh_name(name)
 
     def _variable(self, index: int) -> Symbol:
