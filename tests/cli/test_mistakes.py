@@ -165,3 +165,10 @@ def test_words_after_two_dashes_are_files(command):
         command("compile", "-fdiagnostics-color=never", "-o", "k.spvasm", "--", "-x.cl").status == 0
     )
     assert "OpEntryPoint" in Path("k.spvasm").read_text()
+
+
+@pytest.mark.parametrize("name", ["run", "explain"])
+def test_an_empty_kernel_name_is_refused(command, name):
+    done = command(name, "k.cl", "--kernel=")
+    assert done.status == 2
+    assert "kernel ''" in done.err

@@ -9,9 +9,8 @@ from __future__ import annotations
 
 import argparse
 
-from lanewise.cli.run import sizes
+from lanewise.cli.run import kernel_names, sizes
 from lanewise.cli.streams import only_file, open_unit, write_outputs
-from lanewise.diagnostics import OptionError
 from lanewise.driver import explain
 from lanewise.driver.options import CHECKS
 from lanewise.runtime.geometry import checked_range
@@ -33,15 +32,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     unit = open_unit(only_file(args), args.options._replace(check=args.check))
     args.style.show(unit.warnings_for("cpu"))
-    names = unit.cpu_summary.kernels
-    if not names:
-        raise OptionError.at(None, f"'{unit.name}' has no kernel")
-    if args.kernel and args.kernel not in names:
-        raise OptionError.choice("kernel", args.kernel, names)
+    names = kernel_names(unit, args.kernel)
     shape = explain.ANY_LAUNCH
     if args.whole or args.local:
         shape = checked_range(args.whole or args.local, args.local, None, None).shape(shape)
-    kernels = {k: explain.explain(unit, k, shape) for k in names if args.kernel in (k, None)}
+    kernels = {name: explain.explain(unit, name, shape) for name in names}
     texts = (explain.as_text(*item) for item in kernels.items())
     text = explain.as_html(unit.name, kernels) if args.html else "\n".join(texts)
     write_outputs([(args.output, text)], unit)

@@ -77,15 +77,21 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _kernel_name(unit: Unit, wanted: str | None) -> str:
+def kernel_names(unit: Unit, wanted: str | None) -> list[str]:
+    """The kernel that --kernel asks for, or else all."""
     names = unit.cpu_summary.kernels
     if not names:
         raise OptionError.at(None, f"'{unit.name}' has no kernel")
-    if wanted is None and len(names) > 1:
-        raise OptionError.at(None, f"choose a kernel with --kernel: {', '.join(names)}")
     if wanted is not None and wanted not in names:
         raise OptionError.choice("kernel", wanted, names)
-    return wanted or names[0]
+    return [wanted] if wanted else names
+
+
+def _kernel_name(unit: Unit, wanted: str | None) -> str:
+    names = kernel_names(unit, wanted)
+    if len(names) > 1:
+        raise OptionError.at(None, f"choose a kernel with --kernel: {', '.join(names)}")
+    return names[0]
 
 
 def _launch(unit: Unit, name: str, words: list[str], args: argparse.Namespace) -> None:
