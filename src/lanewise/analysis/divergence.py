@@ -20,6 +20,7 @@ from lanewise.analysis.loops import Loop, Loops
 from lanewise.ir import ops
 from lanewise.ir.cfg import Graph
 from lanewise.ir.core import Block, Op, Region, Value
+from lanewise.ir.rewrite import uses
 
 Waiting = dict[Block, int]
 """The blocks at which lanes may wait, each with the last position that sent lanes there."""
@@ -52,6 +53,9 @@ class Flow:
         self.position = {block: i for i, block in enumerate(self.order)}
         self.headers = {loop.header: loop for loop in self.loops.all}
         self.latches = {loop.latches[0]: loop for loop in self.loops.all}
+
+    def used_values(self) -> set[Value]:
+        return {value for block in self.order for op in block.ops for value in uses(op)}
 
 
 def gives_each_lane_its_own(op: Op) -> bool:

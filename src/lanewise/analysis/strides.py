@@ -17,7 +17,7 @@ from typing import NamedTuple
 from lanewise.ir import ops
 from lanewise.ir.constants import const, int_value
 from lanewise.ir.core import Block, Op, Value
-from lanewise.ir.types import IntType, bits_of
+from lanewise.ir.types import I1, IntType, bits_of
 
 MAX_DEPTH = 24  # users of strides recurse over the expression
 MAX_GUESSES = 4
@@ -81,7 +81,7 @@ class Strides:
             steps = [s.step for value in op.operands[1:] if (s := self.known.get(value))]
             return Stride(max(steps, key=abs), guesses=(op,)) if steps else None
         strides = [stride for value in op.operands if (stride := self.of(value))]
-        if len(strides) < len(op.operands) or op.type.text == "i1":
+        if len(strides) < len(op.operands) or op.type is I1:
             return None
         if not all(isinstance(value.type, IntType) for value in op.operands):
             return None

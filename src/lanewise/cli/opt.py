@@ -118,12 +118,9 @@ def _run_mlir(path: str, name: str, flags: list[str], args: argparse.Namespace) 
             diagnostics = run_found(module, passes)
             text = print_module(module, args.mlir_print_op_generic)
             if args.verify_roundtrip:
-                again = print_module(
-                    read_module(Source("<output>", text)), args.mlir_print_op_generic
-                )
-                diagnostics += [Diagnostic("error", "the output reads back changed")] * (
-                    again != text
-                )
+                again = read_module(Source("<output>", text))
+                if print_module(again, args.mlir_print_op_generic) != text:
+                    diagnostics.append(Diagnostic("error", "the output reads back changed"))
         except CompileError as error:
             diagnostics = error.diagnostics
         if args.verify_diagnostics:

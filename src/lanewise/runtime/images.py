@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanewise.diagnostics import LaunchError
+from lanewise.runtime.dtypes import dtype_of
 from lanewise.targets import image_formats
 from lanewise.targets.ctype import Handle
 from lanewise.targets.image_formats import ADDRESSING, FILTERS, NORMALIZED_COORDS, ORDERS, TYPES
@@ -128,11 +129,7 @@ def _mismatch(image: Image) -> str:
 
 
 def _channel_type(dtype: np.dtype[Any], normalized: bool) -> image_formats.ChannelType:
-    found = {}
-    for type in TYPES:
-        if type.is_normalized == bool(normalized):
-            letter = "f" if type.scalar.is_float else "i" if type.scalar.signed else "u"
-            found[np.dtype(f"{letter}{type.scalar.bits // 8}")] = type
+    found = {dtype_of(t.scalar): t for t in TYPES if t.is_normalized == bool(normalized)}
     if dtype not in found:
         image = "a normalized image" if normalized else "an image"
         raise LaunchError(f"{image} holds one of {', '.join(map(str, found))}, not {dtype}")

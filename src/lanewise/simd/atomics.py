@@ -28,7 +28,8 @@ class Atomics:
         if lanes.width == 1:
             return self._once(op, pointer, [lanes.scalar(value) for value in op.operands[3:]])
         if op.attrs.get("bin_op") in ops.INTEGER_UPDATES:
-            return [self._combined(op, pointer, mask)][: op in self.used]
+            seen = self._combined(op, pointer, mask)
+            return [seen] if op in self.used else []
         return self.lane_by_lane(op, lanes.splat(pointer), mask)
 
     def lane_by_lane(self, op: Op, pointers: Value, mask: Mask) -> Sequence[Value]:

@@ -85,5 +85,4 @@ class Bounds:
         # The launch refuses a read-only argument that is written through directly.
         if access.action != "read" and extent.kind is not ops.LOAD:
             size = pure.select(pure.icmp("slt", extent, 0), const(size.type, 0), size)
-        span = max(access.deltas) - min(access.deltas) + access.size
-        return pure.binary(ops.USUB_SAT, size, pure.binary(ops.ADD, reach, span - 1))
+        return pure.binary(ops.USUB_SAT, size, pure.binary(ops.ADD, reach, access.span - 1))

@@ -37,10 +37,8 @@ def _copy_changed_arguments(function: Function, origins: Origins, module: Module
     """A struct passed by value is read where it lies, unless the function may change it."""
     for param, attrs in zip(function.params, function.arg_attrs, strict=True):
         if "llvm.byval" in attrs and (param in origins.written or param in origins.escaped):
-            type, name = (
-                attrs["llvm.byval"],
-                attrs["parameter"].name if "parameter" in attrs else "",
-            )
+            type = attrs["llvm.byval"]
+            name = attrs["parameter"].name if "parameter" in attrs else ""
             with prepending(function.entry, function.loc) as builder:
                 copy = builder.alloca(type, module.layout.alignment(type), name)
                 replace_uses(function.body, {param: copy})

@@ -45,12 +45,15 @@ class CountedLoop:
         forms, latch = LinearForms(32), self.loop.latches[0]
         for block in list(self.loop.blocks)[1:]:
             for op in block.ops if self.flow.graph.dominates(block, latch) else ():
-                if op.kind not in (READ, WRITE) or self.inside.keys() & op.operands[:3:2]:
+                if op.kind not in (READ, WRITE):
                     continue
-                terms = dict(forms.of(op.operands[1]).terms)
+                base, offset, extent = op.operands[:3]
+                if base in self.inside or extent in self.inside:
+                    continue
+                terms = dict(forms.of(offset).terms)
                 step = terms.pop(self.counter, 0)
                 is_linear = 0 < step < 1 << 20 and self.inside.keys().isdisjoint(terms)
-                if is_linear and self._follows_from_counter(op.operands[1]):
+                if is_linear and self._follows_from_counter(offset):
                     yield op, step
 
     def _follows_from_counter(self, value: Value) -> bool:
@@ -101,9 +104,8 @@ class CountedLoop:
             if not access.checked or (op.kind is WRITE and extent not in writable):
                 continue
             first = self._recomputed(offset, before, first_values)
-            span = max(access.deltas) - min(access.deltas) + access.size
             size = before.binary(ops.AND, extent, abi.SIZE_MASK)
-            limit, index = before.binary(ops.USUB_SAT, size, span - 1), Index.of(offset)
+            limit, index = before.binary(ops.USUB_SAT, size, access.span - 1), Index.of(offset)
             if index and index[:2] == (self.tested, signed) and index.suits(access):
                 # The counter is the index, so its bounds are the ends of the way.
                 beyond = before.icmp("sgt", ends[1], index.capacity(before, access, limit))

@@ -148,7 +148,8 @@ class KernelBuilder:
             if len(self.phases) > 1:
                 padded = pure.binary(ops.AND, pure.binary(ops.ADD, size, step - 1), -step)
                 slot = pure.binary(ops.ADD, pure.binary(ops.MUL, slot, padded), id)
-                frame.slot, frame.copies = slot, (copies := pure.binary(ops.MUL, copies, padded))
+                copies = pure.binary(ops.MUL, copies, padded)
+                frame.slot, frame.copies = slot, copies
         if self.setting.whole_vectors:
             return Mask(code, width, None)
         left = pure.binary(ops.UMIN, pure.binary(ops.SUB, size, id), width)

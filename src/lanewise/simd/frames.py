@@ -12,7 +12,6 @@ from lanewise.ir.cfg import reverse_postorder
 from lanewise.ir.constants import address, const, zero
 from lanewise.ir.core import Op, Value
 from lanewise.ir.module import Function, Module
-from lanewise.ir.rewrite import uses
 from lanewise.ir.types import I8, I64, VOID, FunctionType, Type
 from lanewise.simd import abi
 from lanewise.simd.abi import HEADER
@@ -110,7 +109,7 @@ class Frame:
         if request.remarks:
             request.remarks.describe(phase, self.inputs, divergence, strides)
         self.lanes = lanes = Lanes(code, plan.width, divergence.varying, strides)
-        used = {value for block in order for op in block.ops for value in uses(op)}
+        used = phase.flow.used_values()
         for value, meaning in self.inputs.meaning.items():
             if value in used:
                 form = lanes.first_lanes if value in lanes.varying else lanes.values

@@ -45,6 +45,11 @@ class Access(NamedTuple):
     def deltas(self) -> list[int]:
         return [delta for delta, _ in self.parts]
 
+    @property
+    def span(self) -> int:
+        """The bytes from the start of the lowest part to the end of the highest."""
+        return max(self.deltas) - min(self.deltas) + self.size
+
 
 def access_of(op: Op) -> Access:
     access: Access = op.attrs["access"]

@@ -167,11 +167,9 @@ class Moves:
             for at, value in enumerate(values):
                 self.scatter([value], self.pure.step(value.type.scalar, pointers, at), mask)
         elif len(values) > 1:
-            padding = [undef(values[0].type)] * (power_of_two_above(len(values)) - len(values))
-            chunks, pitch = (
-                self.shuffles.interleave([*values, *padding]),
-                len(values) + len(padding),
-            )
+            pitch = power_of_two_above(len(values))
+            padding = [undef(values[0].type)] * (pitch - len(values))
+            chunks = self.shuffles.interleave([*values, *padding])
             for lane, pointer in enumerate(self._each_pointer(pointers, mask)):
                 places = range(lane * pitch, lane * pitch + len(values))
                 code.store(self.shuffles.pick(chunks, places), pointer, 1)

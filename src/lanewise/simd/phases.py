@@ -199,7 +199,7 @@ class _Keeper:
         for block in phase.flow.order:
             if len(block.ops) > 1 and block.ops[-2].kind is LEAVE:
                 self._save(block, received)
-        used = {value for block in phase.flow.order for op in block.ops for value in uses(op)}
+        used = phase.flow.used_values()
         entry.args = []
         with prepending(entry) as builder:
             restored = {
@@ -235,9 +235,8 @@ class _Keeper:
         offset: Value = const(I64, 0)
         if self.copies[key] == _PER_LANE:
             offset = builder.binary(ops.MUL, self.inputs.get("lane"), size)
-        access = Access(
-            "write" if value else "read", size, ((0, None),), False, False, private=True
-        )
+        action = "write" if value else "read"
+        access = Access(action, size, ((0, None),), checked=False, shared=False, private=True)
         operands = self.areas[key], offset, const(I64, 0), *value
         return builder.append(
             WRITE if value else READ, VOID if value else type, operands, {"access": access}

@@ -19,8 +19,7 @@ from lanewise.ir import ops
 from lanewise.ir.constants import int_value
 from lanewise.ir.core import Op, Value
 from lanewise.ir.layout import power_of_two_above
-from lanewise.ir.rewrite import uses
-from lanewise.ir.types import FloatType, IntType
+from lanewise.ir.types import VOID, FloatType, IntType
 from lanewise.simd import abi
 from lanewise.simd.counted_loops import counted_loops
 from lanewise.simd.machine_ops import ACCESSES, PROBE, READ, SERIAL, Inputs, access_of
@@ -57,7 +56,7 @@ def choose_plan(
     inputs: Inputs, flow: Flow, shape: abi.Shape, processor: Processor, forced_width: int
 ) -> Plan:
     scalar = Plan(1, 0, _total(flow, set(), _scalar_cost))
-    if reason := "the options ask" * (forced_width == 1) or _obstacle(inputs, flow):
+    if reason := "the options ask" if forced_width == 1 else _obstacle(inputs, flow):
         return scalar._replace(reason=reason)
     sizes = shape.lanes_available
     # A few work-items that each walk along memory are written for a CPU, and their loops are long.
@@ -68,7 +67,9 @@ def choose_plan(
     )
     if is_few and any(loop.has_independent_trips() for loop in counted_loops(flow)):
         return scalar._replace(reason="its loops are vectorized instead", within_loops=True)
-    dimensions = [d for d, size in enumerate(sizes) if size > 1] or [0] * bool(forced_width)
+    dimensions = [d for d, size in enumerate(sizes) if size > 1]
+    if forced_width and not dimensions:
+        dimensions = [0]
     plans = [_Candidate(inputs, flow, shape, processor, d).plan(forced_width) for d in dimensions]
     # A later dimension must win clearly: rows usually run along the first.
     best = min(plans, key=lambda plan: plan.cycles * (1.2 if plan.dimension else 1), default=scalar)
@@ -82,7 +83,7 @@ def _obstacle(inputs: Inputs, flow: Flow) -> str:
     sizes = [inputs.meaning[variable].key[1] for variable in inputs.of_kind("own")]
     if max(sizes, default=0) * abi.MAX_WIDTH > abi.SMALL_OBJECT:
         return "a private array is too large to copy for each lane"
-    used = {value for block in flow.order for op in block.ops for value in uses(op)}
+    used = flow.used_values()
     for block in flow.order:
         for op in block.ops:
             if op.kind is ops.CALL:
@@ -137,7 +138,8 @@ class _Candidate:
                     continue
                 if op.kind in ACCESSES:
                     is_far = op.operands[1] in regular and op.operands[0] not in self.varying
-                    found += [op] * (is_far and self._gathers(op))
+                    if is_far and self._gathers(op):
+                        found.append(op)
                 elif op.kind in _LINEAR and regular.issuperset(self.varying & {*op.operands}):
                     regular.add(op)
         return frozenset(found)
@@ -233,7 +235,7 @@ def _may_poll(op: Op) -> bool:
 
 def _widens(value: Value) -> bool:
     is_number = isinstance(value.type, IntType | FloatType)
-    return is_number or value.kind in ACCESSES or value.type.text == "void"
+    return is_number or value.kind in ACCESSES or value.type is VOID
 
 
 def _registers(value: Value) -> int:

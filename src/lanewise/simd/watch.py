@@ -9,7 +9,7 @@ from lanewise.ir.builder import Builder
 from lanewise.ir.constants import const, int_value
 from lanewise.ir.core import Op, Value
 from lanewise.ir.module import Function, Module
-from lanewise.ir.rewrite import rewrite
+from lanewise.ir.rewrite import prepending, rewrite
 from lanewise.ir.types import GLOBAL, I32, I64, VOID, FloatType, FunctionType, IntType, bits_of
 from lanewise.simd import abi
 from lanewise.simd.machine_ops import (
@@ -80,9 +80,8 @@ class Watcher:
 
         rewrite(function.body, visit)
         if function.is_kernel:
-            rest, function.entry.ops = function.entry.ops, []
-            _resume(Builder(function.entry), inputs, dimensions, None)
-            function.entry.ops += rest
+            with prepending(function.entry) as builder:
+                _resume(builder, inputs, dimensions, None)
 
     def _watch(self, builder: Builder, inputs: Inputs, op: Op) -> None:
         access, (base, offset, extent) = access_of(op), op.operands[:3]
