@@ -85,6 +85,7 @@ SDIV = _each("sdiv", "int_binary", TRAPS)
 UDIV = _each("udiv", "int_binary", TRAPS)
 SREM = _each("srem", "int_binary", TRAPS)
 UREM = _each("urem", "int_binary", TRAPS)
+DIVISIONS = SDIV, UDIV, SREM, UREM
 AND = _each("and", "int_binary", COMMUTATIVE)
 OR = _each("or", "int_binary", COMMUTATIVE)
 XOR = _each("xor", "int_binary", COMMUTATIVE)

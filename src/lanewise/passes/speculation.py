@@ -6,10 +6,9 @@ from lanewise.ir import ops
 from lanewise.ir.core import Op
 from lanewise.passes.folding.facts import all_ones, int_of
 
-_DIVISIONS = (ops.SDIV, ops.UDIV, ops.SREM, ops.UREM)
 _COSTS = {
     **dict.fromkeys((ops.BITCAST, ops.ADDRSPACECAST, ops.TRUNC, ops.FREEZE), 0),
-    **dict.fromkeys((*_DIVISIONS, ops.FDIV, ops.SQRT), 5),
+    **dict.fromkeys((*ops.DIVISIONS, ops.FDIV, ops.SQRT), 5),
     ops.FREM: 50,
 }
 
@@ -19,7 +18,7 @@ def can_speculate(op: Op) -> bool:
     if traits & ops.IMPURE or op.regions:
         return False
     if traits & ops.TRAPS:
-        return op.kind in _DIVISIONS and int_of(op.operands[1]) not in (None, 0, all_ones(op))
+        return op.kind in ops.DIVISIONS and int_of(op.operands[1]) not in (None, 0, all_ones(op))
     return True
 
 

@@ -17,8 +17,7 @@ from lanewise.ir.types import F64, I32, I64, IntType, Type, VectorType, bits_of,
 from lanewise.simd.code import Code
 
 _SIGNED = ops.SDIV, ops.SREM, ops.SMIN, ops.SMAX, ops.ASHR, ops.SEXT
-_DIVISIONS = ops.SDIV, ops.SREM, ops.UDIV, ops.UREM
-_CALLED_AT_128 = *_DIVISIONS, ops.SITOFP, ops.UITOFP, ops.FPTOSI, ops.FPTOUI
+_CALLED_AT_128 = *ops.DIVISIONS, ops.SITOFP, ops.UITOFP, ops.FPTOSI, ops.FPTOUI
 _MONOTONIC = {*_SIGNED, ops.UDIV, ops.UREM, ops.UMIN, ops.UMAX, ops.LSHR, ops.ZEXT}
 
 

@@ -34,7 +34,6 @@ _MOST_CODE, _MOST_CODE_WITH_LOOPS = 600, 1000
 _MOST_REGISTERS = 4  # for one value
 _ATOMIC = 20
 _LINEAR = ops.ADD, ops.SUB, ops.MUL, ops.SHL, ops.SEXT, ops.ZEXT, ops.TRUNC
-_DIVISIONS = ops.SDIV, ops.UDIV, ops.SREM, ops.UREM
 
 
 class Plan(NamedTuple):
@@ -200,7 +199,7 @@ class _Candidate:
     def _cost(self, op: Op) -> float:
         if op not in self.varying:
             return _scalar_cost(op)
-        if op.kind is SERIAL or (op.kind in _DIVISIONS and _registers(op) > 1):
+        if op.kind is SERIAL or (op.kind in ops.DIVISIONS and _registers(op) > 1):
             return self.lanes * _scalar_cost(op)
         if op.kind not in ACCESSES:
             return 0 if op in self.strides.known else 2 * _registers(op) * _scalar_cost(op)
@@ -248,5 +247,5 @@ def _scalar_cost(op: Op) -> float:
         return _ATOMIC if op.kind is SERIAL and access.shared else 0.5 * len(access.parts) + 0.5
     if op.kind is ops.CALL:
         return 1000
-    slow = op.kind in _DIVISIONS and op.operands[1].kind is not ops.CONST
+    slow = op.kind in ops.DIVISIONS and op.operands[1].kind is not ops.CONST
     return 5 if slow or op.kind in (ops.FDIV, ops.SQRT) else 0.3

@@ -12,6 +12,7 @@ from lanewise.spirv.sections import Inexpressible
 from lanewise.spirv.types import STORAGE_CLASSES
 from lanewise.targets import ctype
 from lanewise.targets.builtins import Builtin
+from lanewise.targets.ctype import element_of
 
 # Each has a built-in variable of three sizes, and a value for any further dimension.
 _PER_DIMENSION = {
@@ -77,12 +78,6 @@ def writer_for(function: str) -> Writer | None:
 def builtin_of(op: Op) -> Builtin:
     assert isinstance(op.kind, Builtin)
     return op.kind
-
-
-def element_of(type: ctype.CType) -> ctype.Scalar:
-    element = type.element if isinstance(type, ctype.Vector) else type
-    assert isinstance(element, ctype.Scalar), type
-    return element
 
 
 def arguments(body: Body, op: Op) -> list[int]:

@@ -7,8 +7,9 @@ from lanewise.ir.constants import int_value
 from lanewise.ir.core import Op
 from lanewise.ir.types import I1, I32, vector
 from lanewise.spirv.body import Body, Writer
-from lanewise.spirv.builtins import arguments, builtin_of, element_of
+from lanewise.spirv.builtins import arguments, builtin_of
 from lanewise.spirv.grammar import GROUP_OPERATION, INSTRUCTIONS, SCOPE, SEMANTICS
+from lanewise.targets.ctype import element_of
 
 # By the values of OpenCL C's memory_scope.
 _MEMORY_SCOPES: dict[int | None, str] = dict(

@@ -136,6 +136,13 @@ class Parameter(NamedTuple):
     qualifiers: int = 0  # of the parameter itself
 
 
+def element_of(type: CType) -> Scalar:
+    """The element of a vector, or a scalar itself."""
+    element = type.element if isinstance(type, Vector) else type
+    assert isinstance(element, Scalar), type
+    return element
+
+
 def in_memory(type: CType) -> Type:
     return types.I8 if type is BOOL else type.ir
 

@@ -12,10 +12,10 @@ from lanewise.ir.core import Region, Value
 from lanewise.ir.types import I32, HandleType, vector
 from lanewise.library.images.sampling import Sampling, flat_index
 from lanewise.library.images.texels import Texels
-from lanewise.library.lowering.conversions import convert, element_of
+from lanewise.library.lowering.conversions import convert
 from lanewise.library.lowering.rules import elements
 from lanewise.targets.builtins import Builtin
-from lanewise.targets.ctype import FLOAT, Vector
+from lanewise.targets.ctype import FLOAT, Vector, element_of
 from lanewise.targets.image_formats import dimensions
 
 

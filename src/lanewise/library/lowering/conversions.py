@@ -13,7 +13,7 @@ from lanewise.ir.core import Value
 from lanewise.ir.types import bits_of
 from lanewise.library.lowering.rules import as_bits, limits
 from lanewise.targets.builtins import Builtin
-from lanewise.targets.ctype import DOUBLE, FLOAT, HALF, CType, Scalar, Vector
+from lanewise.targets.ctype import DOUBLE, FLOAT, HALF, Scalar, element_of
 
 _TO_WHOLE = {"rte": ops.RINT, "rtp": ops.CEIL, "rtn": ops.FLOOR}
 _DIRECTED = "rtz", "rtp", "rtn"
@@ -24,12 +24,6 @@ def lower(builder: Builder, overload: Builtin, value: Value) -> Value:
     source, to = element_of(overload.params[0]), element_of(overload.result)
     name = overload.function
     return convert(builder, value, source, to, rounding=name[-3:], saturate="_sat" in name)
-
-
-def element_of(type: CType) -> Scalar:
-    element = type.element if isinstance(type, Vector) else type
-    assert isinstance(element, Scalar), type
-    return element
 
 
 def convert(

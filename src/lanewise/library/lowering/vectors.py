@@ -8,10 +8,10 @@ from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.core import Value
 from lanewise.ir.types import I32, ArrayType, VectorType
-from lanewise.library.lowering.conversions import convert, element_of
+from lanewise.library.lowering.conversions import convert
 from lanewise.library.lowering.rules import elements
 from lanewise.targets.builtins import Builtin
-from lanewise.targets.ctype import Pointer, Vector
+from lanewise.targets.ctype import Pointer, Vector, element_of
 
 
 def lower(builder: Builder, overload: Builtin, operands: Sequence[Value]) -> Value:

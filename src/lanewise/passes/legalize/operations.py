@@ -13,12 +13,11 @@ from lanewise.passes.expand_intrinsics import OF_ANY_WIDTH
 from lanewise.targets.legal_types import is_legal, is_storable
 
 _SHIFTS = ops.SHL, ops.LSHR, ops.ASHR
-_DIVISIONS = ops.SDIV, ops.UDIV, ops.SREM, ops.UREM
 
 
 def simplify_operations(function: Function) -> None:
     def simplify(builder: Builder, op: Op) -> Value | None:
-        if op.kind in _DIVISIONS and bits_of(op.type) > 64:
+        if op.kind in ops.DIVISIONS and bits_of(op.type) > 64:
             return _divide(builder, op, function.body)
         return _simplify(builder, op)
 
@@ -64,7 +63,7 @@ def _simplify(builder: Builder, op: Op) -> Value | None:
     if type.scalar is I1:
         if kind in _SHIFTS or kind in (ops.SDIV, ops.UDIV):
             return operands[0]  # the only defined amount is 0, and the only divisor 1
-        if kind in _DIVISIONS:
+        if kind in ops.DIVISIONS:
             return const(type, 0)
         if kind in (ops.FPTOSI, ops.FPTOUI, ops.PTRTOINT):
             return builder.cast(ops.TRUNC, builder.op(kind, type.with_scalar(I8), operands), type)
