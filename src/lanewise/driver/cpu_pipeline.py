@@ -55,7 +55,8 @@ def lower(
     remarks: Remarks | None = None,
 ) -> Lowered:
     """Add a kernel's entry point, and all that it needs, to `output`."""
-    module = clone_module(source, [name, *shared_variables(source)])
+    shared = shared_variables(source)
+    module = clone_module(source, [name, *shared])
     kernel = module.function(name)
     if (size := kernel.attrs.get("sub_group_size", 1)) != 1:
         message = f"'{name}' needs sub-groups of {size}, but on the CPU they have one work-item"
@@ -66,10 +67,15 @@ def lower(
         function.attrs = {key: v for key, v in function.attrs.items() if key != "no_inline"}
         if options.opt_level:
             simplify_libcalls(function, module, OWN)
-    for variable_name in shared_variables(source):
+    for variable_name in shared:
         module.symbols[variable_name].linkage = "external"
     link(module, "cpu")
-    inline(module, _must_inline, finish=lambda f: f is not kernel and _optimize(f, module, options))
+
+    def finish(function: Function) -> None:
+        if function is not kernel:  # that waits until it is specialized
+            _optimize(function, module, options)
+
+    inline(module, _must_inline, finish=finish)
 
     is_full = options.check == "full"
     if not is_full or any(isinstance(type, HandleType) for type in kernel.signature.params):
@@ -111,16 +117,17 @@ def _defined(variable: Global) -> Global:
     return variable
 
 
-def _optimize(function: Function, module: Module, options: Options) -> bool:
+def _optimize(function: Function, module: Module, options: Options) -> None:
     if options.check == "full":  # every access stays as it is written
         for op in function.walk():
             if op.kind in (ops.LOAD, ops.STORE) and _moves_aggregate(op):
                 op.flags |= ops.COPIES
-        return scalarize(function, module) | dead_code(function, module)
-    if not options.opt_level:
-        return scalarize(function, module)
-    optimize_function(function, module, options.opt_level, scalars=True)
-    return True
+        scalarize(function, module)
+        dead_code(function, module)
+    elif options.opt_level:
+        optimize_function(function, module, options.opt_level, scalars=True)
+    else:
+        scalarize(function, module)
 
 
 def _moves_aggregate(access: Op) -> bool:

@@ -105,6 +105,15 @@ class Builder:
             return self.cast(ops.TRUNC, value, type)
         return self.cast(ops.SEXT if signed else ops.ZEXT, value, type)
 
+    def safe_divisor(self, dividend: Value, divisor: Value, signed: bool) -> Value:
+        """The divisor, or one where the division would trap."""
+        traps = self.icmp("eq", divisor, 0)
+        if signed:
+            is_least = self.icmp("eq", dividend, 1 << bits_of(dividend.type) - 1)
+            overflows = self.binary(ops.AND, is_least, self.icmp("eq", divisor, -1))
+            traps = self.binary(ops.OR, traps, overflows)
+        return self.select(traps, const(divisor.type, 1), divisor)
+
     # Vectors and aggregates
 
     def extract(self, source: Value, index: Value | int) -> Value:

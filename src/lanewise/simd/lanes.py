@@ -205,12 +205,7 @@ def _through_wider(builder: Builder, op: Op, type: Type, operands: Sequence[Valu
 def _divide(builder: Builder, kind: ops.OpKind, left: Value, right: Value) -> Value:
     """Where the result is undefined, divides by one."""
     type, signed = left.type, kind in _SIGNED
-    bad = builder.icmp("eq", right, 0)
-    if signed:
-        lowest = builder.icmp("eq", left, 1 << bits_of(type) - 1)
-        overflows = builder.binary(ops.AND, lowest, builder.icmp("eq", right, -1))
-        bad = builder.binary(ops.OR, bad, overflows)
-    right = builder.select(bad, const(type, 1), right)
+    right = builder.safe_divisor(left, right, signed)
     if not isinstance(type, VectorType) or bits_of(type) > 32:
         return builder.binary(kind, left, right)
     # No CPU divides vectors of integers, but doubles hold these exactly.

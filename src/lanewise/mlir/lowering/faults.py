@@ -22,7 +22,7 @@ from lanewise.ir.constants import FALSE, Address, Const, const, int_value, undef
 from lanewise.ir.core import Argument, Op, Value
 from lanewise.ir.module import Function, Module
 from lanewise.ir.rewrite import rewrite
-from lanewise.ir.types import GENERIC, I64, POINTERS, FunctionType, bits_of
+from lanewise.ir.types import GENERIC, I64, POINTERS, FunctionType
 from lanewise.mlir.lowering.conversion import CHECK, unsupported
 
 RECORD_WORDS = 6
@@ -203,9 +203,4 @@ def _safe_divisor(b: Builder, dividend: Value, divisor: Value, signed: bool) -> 
     """One, where the division would trap."""
     if int_value(divisor) not in (None, 0, -1):
         return divisor
-    divisor = b.unary(ops.FREEZE, divisor)
-    traps = b.icmp("eq", divisor, 0)
-    if signed:
-        is_least = b.icmp("eq", dividend, 1 << bits_of(dividend.type) - 1)
-        traps = b.binary(ops.OR, traps, b.binary(ops.AND, is_least, b.icmp("eq", divisor, -1)))
-    return b.select(traps, const(divisor.type, 1), divisor)
+    return b.safe_divisor(dividend, b.unary(ops.FREEZE, divisor), signed)
